@@ -1,0 +1,91 @@
+// Package tool defines what an agent can do. [Func] makes a tool from a typed
+// Go function; [Tool] is the general form.
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/heddle-agent/heddle/model"
+)
+
+// Tool is an action that a model can ask for.
+type Tool struct {
+	// Name matches ^[a-zA-Z_][a-zA-Z0-9_-]{0,62}$, which every provider accepts.
+	Name        string
+	Description string
+	// Schema is the JSON Schema of the arguments. Calls that break it never reach Run.
+	Schema json.RawMessage
+	Run    Handler
+
+	// ReplaySafe allows a call that a crash interrupted to run again.
+	// Without it a call never runs twice.
+	ReplaySafe bool
+
+	// Recover, if set, says what became of a call that a crash interrupted and
+	// that is not ReplaySafe. The result counts only with [Finished].
+	Recover func(ctx context.Context, call Call) (Fate, Result)
+
+	// Claim, if set, names what a call touches, from arguments that are not yet
+	// validated. It must be quick. Calls of one reply run at the same time
+	// unless their claims conflict; then they run in the model's order.
+	Claim func(args json.RawMessage) Claim
+}
+
+// Handler performs a call, and returns soon after ctx ends. An error or a panic
+// reaches the model as a failed result.
+type Handler func(ctx context.Context, call Call) (Result, error)
+
+// Call is one use of a tool.
+type Call struct {
+	Name string
+	Args json.RawMessage
+	// Key is unique to this call across sessions and is the same after a
+	// restart, so it serves as an idempotency key.
+	Key    string
+	Strand string
+	// State is the tool's durable memory.
+	State State
+	// Progress shows live output to whoever is watching. It is not stored.
+	Progress func(text string)
+}
+
+// State is durable memory, private to one feature on one strand. A model cannot
+// reach it. Writes are committed together with the call's result, or not at all.
+type State interface {
+	// Get returns the value of key, or "" if it has none.
+	Get(key string) (string, error)
+	// Set replaces the value of key. An empty value deletes it.
+	Set(key, value string)
+}
+
+// Result answers a call.
+type Result struct {
+	// Parts is what the model reads: text and images.
+	Parts   []model.Part
+	IsError bool
+	// Notes reach the model after the last result of the same reply. A note
+	// that several of its calls return is given once.
+	Notes []string
+	// Details is JSON for front ends, such as a diff. The model never sees it.
+	Details json.RawMessage
+}
+
+// Text returns a result that succeeded.
+func Text(s string) Result { return Result{Parts: []model.Part{model.Text(s)}} }
+
+// Errorf returns a result that failed.
+func Errorf(format string, args ...any) Result {
+	return Result{Parts: []model.Part{model.Text(fmt.Sprintf(format, args...))}, IsError: true}
+}
+
+// Fate is what became of a call that a crash interrupted.
+type Fate int
+
+// The fates.
+const (
+	Unknown    Fate = iota // it may have had any part of its effect
+	NotStarted             // it provably had none, and may run now
+	Finished               // it ran to its end
+)
