@@ -1,0 +1,125 @@
+// Package picture makes an image fit to enter a conversation, where one that a
+// provider refuses would make every later request fail.
+package picture
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	"image/color"
+	"image/jpeg"
+	"image/png"
+	"io"
+	"net/http"
+
+	"github.com/disintegration/imaging"
+	_ "golang.org/x/image/webp" // registers the format
+
+	"github.com/heddle-agent/heddle/model"
+)
+
+// The bounds on what [Fit] returns.
+const (
+	MaxSide  = 2000
+	MaxBytes = 2 << 20
+)
+
+// The bounds on what it accepts.
+const (
+	maxSourceBytes  = 64 << 20
+	maxSourcePixels = 100_000_000
+)
+
+// Picture is an image within [MaxSide] and [MaxBytes].
+type Picture struct {
+	model.Image
+	Width, Height             int
+	SourceWidth, SourceHeight int
+}
+
+// Is reports whether a file that starts with head is in a format that Fit reads.
+func Is(head []byte) bool {
+	switch http.DetectContentType(head) {
+	case "image/png", "image/jpeg", "image/gif", "image/webp":
+		return true
+	}
+	return false
+}
+
+// Fit reads a PNG, JPEG, GIF or WebP image. It keeps the bytes of one that is
+// sound and small enough, and otherwise scales it down or encodes it again.
+func Fit(r io.Reader) (Picture, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxSourceBytes+1))
+	if err != nil {
+		return Picture{}, err
+	}
+	source, format, err := decode(data)
+	if err != nil {
+		return Picture{}, err
+	}
+	size := source.Bounds().Size()
+	p := Picture{model.Image{MediaType: "image/" + format, Data: data}, size.X, size.Y, size.X, size.Y}
+	// Providers disagree about animated GIFs, so none is passed on.
+	if max(size.X, size.Y) <= MaxSide && len(data) <= MaxBytes && format != "gif" {
+		return p, nil
+	}
+	for side := MaxSide; ; side = side * 3 / 4 {
+		scaled := shrink(source, side)
+		p.Width, p.Height = scaled.Bounds().Dx(), scaled.Bounds().Dy()
+		if p.Image, err = encode(scaled, format != "jpeg"); err != nil || len(p.Data) <= MaxBytes {
+			return p, err
+		}
+		source, format = scaled, "jpeg"
+	}
+}
+
+// decode checks the declared size first: a few bytes can claim gigabytes.
+func decode(data []byte) (image.Image, string, error) {
+	if !Is(data) {
+		return nil, "", errors.New("not a PNG, JPEG, GIF or WebP image; convert it to one")
+	}
+	if len(data) > maxSourceBytes {
+		return nil, "", fmt.Errorf("the image is larger than %d MiB; make a smaller copy", maxSourceBytes>>20)
+	}
+	config, format, err := image.DecodeConfig(bytes.NewReader(data))
+	if err != nil {
+		return nil, "", damaged(err)
+	}
+	if pixels := int64(config.Width) * int64(config.Height); pixels <= 0 || pixels > maxSourcePixels {
+		return nil, "", fmt.Errorf("the image is %dx%d, and must have from 1 to %d million pixels; make a smaller copy",
+			config.Width, config.Height, maxSourcePixels/1_000_000)
+	}
+	source, err := imaging.Decode(bytes.NewReader(data), imaging.AutoOrientation(true))
+	if err != nil {
+		return nil, "", damaged(err)
+	}
+	return source, format, nil
+}
+
+func damaged(err error) error {
+	return fmt.Errorf("the image cannot be decoded (%w); save it again as a PNG", err)
+}
+
+func shrink(source image.Image, side int) image.Image {
+	size := source.Bounds().Size()
+	longest := max(size.X, size.Y)
+	if longest <= side {
+		return source
+	}
+	return imaging.Resize(source, max(1, size.X*side/longest), max(1, size.Y*side/longest), imaging.Linear)
+}
+
+// encode prefers PNG for what was lossless, since that keeps small print legible.
+func encode(img image.Image, lossless bool) (model.Image, error) {
+	var out bytes.Buffer
+	if lossless {
+		if err := png.Encode(&out, img); err != nil || out.Len() <= MaxBytes {
+			return model.Image{MediaType: "image/png", Data: out.Bytes()}, err
+		}
+		out.Reset()
+	}
+	paper := imaging.New(img.Bounds().Dx(), img.Bounds().Dy(), color.White) // JPEG has no transparency
+	err := jpeg.Encode(&out, imaging.Overlay(paper, img, image.Point{}, 1), &jpeg.Options{Quality: 85})
+	return model.Image{MediaType: "image/jpeg", Data: out.Bytes()}, err
+}

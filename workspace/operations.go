@@ -1,0 +1,165 @@
+package workspace
+
+import (
+	"time"
+
+	"github.com/heddle-agent/heddle/model"
+)
+
+// Command is a script for bash. It gets no terminal and an empty input.
+type Command struct {
+	Key     string
+	Script  string
+	Dir     string        // empty means the root
+	Timeout time.Duration // zero means none
+}
+
+// Output is how a command ended and what it printed.
+type Output struct {
+	// Text is standard output and error, as bounded, valid UTF-8 with no
+	// terminal escapes. It says where something was left out, and how much.
+	Text string
+	// Saved is the file that holds the output, if Text does not have all of it.
+	Saved string
+
+	Code        int
+	Signal      string // the signal that ended the shell, if one did
+	TimedOut    bool
+	Interrupted bool // the context ended
+
+	// Notices are remarks from the jail, such as why something was denied.
+	Notices  []string
+	Guidance []Guidance
+}
+
+// Digest identifies the bytes of a file.
+type Digest string
+
+// Read asks for part of a file or a directory.
+type Read struct {
+	Path   string
+	Offset int // the first line or entry, from 1; zero means 1
+	Limit  int // zero means as many as fit
+}
+
+// Kind says what a [Read] found.
+type Kind string
+
+// The kinds of content.
+const (
+	KindText      Kind = "text"
+	KindDirectory Kind = "directory" // Lines are names; a directory's ends in "/"
+	KindImage     Kind = "image"
+	KindBinary    Kind = "binary"
+)
+
+// Content answers a [Read].
+type Content struct {
+	Path string
+	Kind Kind
+	Size int64
+	// Digest is of the whole file. It is empty for one too large to change.
+	Digest Digest
+
+	// Lines have no endings. One that is too long is cut, and says so.
+	Lines []string
+	First int  // the number of Lines[0]
+	Total int  // zero if the file is empty, or too large to count
+	More  bool // lines follow the last of Lines
+
+	Image    *Image
+	Guidance []Guidance
+}
+
+// Image is a picture, scaled down if need be so that any provider accepts it.
+type Image struct {
+	model.Image
+	Width, Height             int
+	SourceWidth, SourceHeight int
+}
+
+// Write creates a file, with any missing parents, or replaces one. A replaced
+// file keeps its encoding, byte order mark and line endings.
+type Write struct {
+	Key     string
+	Path    string
+	Content string
+	// Seen must be the digest of the file, if there is one.
+	Seen Digest
+}
+
+// Edit applies replacements in order, each to the result of the one before.
+type Edit struct {
+	Key          string
+	Path         string
+	Replacements []Replacement
+	// Seen is the digest of the file as the caller knows it. If the file is
+	// otherwise, each replacement must match once and quote whole lines, which
+	// shows that the caller knows what it overwrites.
+	Seen Digest
+}
+
+// Replacement changes Old to New. Old must occur once, unless All is set.
+// LF matches CRLF, and new lines end as their neighbours do.
+type Replacement struct {
+	Old, New string
+	All      bool
+}
+
+// Change is what a [Write] or an [Edit] did.
+type Change struct {
+	Path   string
+	Before Digest // empty if the file is new
+	After  Digest
+	// Diff is a bounded unified diff, for people to read.
+	Diff     string
+	Guidance []Guidance
+}
+
+// Grep searches the lines of text files that git does not ignore.
+type Grep struct {
+	Pattern string // in the syntax of package regexp
+	// Path is a file or a directory, and is searched even if it is ignored.
+	Path string
+	// Globs choose files, as in [Glob]. One that starts with "!" excludes.
+	Globs   []string
+	Context int // lines to show on each side of a match
+}
+
+// Matches answers a [Grep]. It is the same for the same files.
+type Matches struct {
+	Files []FileMatches // in order of path
+	More  bool          // later matches were left out
+	// Unread counts the files and directories that could not be searched.
+	Unread   int
+	Guidance []Guidance
+}
+
+// FileMatches is the lines of one file that match, and their context.
+type FileMatches struct {
+	Path  string
+	Lines []Line
+}
+
+// Line is one line of a file. A long one is cut down to the part that matches.
+type Line struct {
+	Number int
+	Text   string
+	Match  bool // false for context
+}
+
+// Glob finds by name the files that git does not ignore.
+type Glob struct {
+	// Pattern may use *, ?, [a-z], {a,b} and **. With no slash it matches a
+	// file's name at any depth; otherwise its path from Path.
+	Pattern string
+	Path    string
+}
+
+// Files answers a [Glob].
+type Files struct {
+	Paths    []string // in order
+	More     bool     // later paths were left out
+	Unread   int      // directories that could not be listed
+	Guidance []Guidance
+}

@@ -1,0 +1,109 @@
+// Package workspace is an agent's only way to the user's machine: its files,
+// its commands and searches of it. [Workspace] is the interface, and [Open]
+// gives the implementation for this machine.
+//
+// Requests and results are plain data, and each operation is the whole effect
+// of one tool call, so that a workspace can as well be across a network.
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/heddle-agent/heddle/tool"
+)
+
+// Workspace is a project directory and what may be reached from it. It is safe
+// for concurrent use. Paths in requests are absolute or relative to the root.
+// Paths in results are absolute, as commands see them, with links resolved.
+//
+// The operations that can change something take a key, which is unique to the
+// intent and the same after a restart. Errors are worded for a model to act on.
+type Workspace interface {
+	// Info describes the workspace. It does not block.
+	Info() Info
+
+	// Run runs a command until its shell exits, its time is up or ctx ends; none
+	// of these is an error. Live output goes to progress, which may be nil.
+	Run(ctx context.Context, command Command, progress func(text string)) (Output, error)
+
+	Read(ctx context.Context, request Read) (Content, error)
+	// Write and Edit replace a file in one step, or leave it as it was.
+	Write(ctx context.Context, request Write) (Change, error)
+	Edit(ctx context.Context, request Edit) (Change, error)
+
+	Grep(ctx context.Context, request Grep) (Matches, error)
+	Glob(ctx context.Context, request Glob) (Files, error)
+
+	// Guidance returns the project's instruction files, from the top of the
+	// repository down to the root. Those further down come with the results of
+	// the operations that reach them.
+	Guidance(ctx context.Context) ([]Guidance, error)
+
+	// Recover says what became of the operation that was given key.
+	Recover(ctx context.Context, key string) (Outcome, error)
+}
+
+// Info is what a model should know of a workspace.
+type Info struct {
+	Root    string // absolute, with links resolved
+	Home    string // what "~" stands for; may be empty
+	OS      string // as in runtime.GOOS
+	Jailed  bool   // commands are confined
+	Network bool   // commands can reach other machines
+}
+
+// Abs returns the clean, absolute form of a path, without looking at any file.
+func (i Info) Abs(name string) string {
+	switch {
+	case i.Home != "" && (name == "~" || strings.HasPrefix(name, "~/")):
+		return path.Join(i.Home, name[1:])
+	case path.IsAbs(name):
+		return path.Clean(name)
+	}
+	return path.Join(i.Root, name)
+}
+
+// Rel shortens an absolute path that is under the root, and is undone by Abs.
+func (i Info) Rel(name string) string {
+	if name == i.Root {
+		return "."
+	}
+	if rel, ok := strings.CutPrefix(name, i.Root+"/"); ok && !strings.HasPrefix(rel, "~") {
+		return rel
+	}
+	return name
+}
+
+// Guidance is one file of instructions for agents: AGENTS.md or CLAUDE.md.
+type Guidance struct {
+	Path string
+	// Text is bounded, and says so where it was cut.
+	Text string
+}
+
+// Outcome is what became of an operation. If it finished, one other field is set.
+type Outcome struct {
+	Fate   tool.Fate
+	Output *Output // of Run
+	Change *Change // of Write or Edit
+	Error  string
+}
+
+// StaleError refuses a change that could overwrite text the caller has not
+// seen. Nothing was done, and the request's key may be used again.
+type StaleError struct {
+	// Path is the file, with links resolved.
+	Path string
+	// Changed is whether the request named an earlier version, and not none.
+	Changed bool
+}
+
+func (e *StaleError) Error() string {
+	if e.Changed {
+		return fmt.Sprintf("%s has changed since it was read", e.Path)
+	}
+	return fmt.Sprintf("%s exists and has not been read", e.Path)
+}
