@@ -1,0 +1,172 @@
+package wire
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/heddle-agent/heddle/model"
+)
+
+const (
+	// A rate limit that asks for a longer wait than this is a spent quota.
+	longestWait = 15 * time.Minute
+	year        = 365 * 24 * time.Hour
+)
+
+// refusal is a failure as the provider reported it. One that came within a
+// stream has no status.
+type refusal struct {
+	status int
+	header http.Header
+	body   string
+}
+
+func (r *refusal) Error() string { return "the provider refused the request" }
+
+// classify decides what can be done about the refusal. Providers share no
+// codes for most of this, so their words count ahead of the status.
+func (r *refusal) classify(sentImages bool) *model.Error {
+	message, codes := readError(r.body)
+	e := &model.Error{Status: r.status, Message: message, RetryAfter: retryAfter(r.header, time.Now())}
+	status := cmp.Or(r.status, impliedStatus(codes))
+	words := strings.ToLower(message + " " + strings.Join(codes, " "))
+	limited := status == http.StatusTooManyRequests
+	tooLarge := status == http.StatusRequestEntityTooLarge
+	invalid := status/100 == 4 && statusKind(status) == model.Rejected
+
+	switch {
+	case status/100 == 3:
+		e.Kind = model.Rejected
+		e.Message = "redirected to " + r.header.Get("Location") + ", where the key is not sent; if that is right, make it the base URL"
+	case status == http.StatusPaymentRequired, spent(words, limited, e.RetryAfter):
+		e.Kind = model.Quota
+	case !limited && overflowed(words):
+		e.Kind = model.Overflow
+	case invalid && blamesReasoning(words):
+		e.Kind = model.BadReasoning
+	case sentImages && (tooLarge || invalid && strings.Contains(words, "image")):
+		e.Kind = model.BadImages
+	case tooLarge, r.status == http.StatusBadRequest && message == "":
+		e.Kind = model.Overflow
+	case r.header.Get("X-Should-Retry") == "true":
+		e.Kind = model.Transient
+	default:
+		e.Kind = statusKind(status)
+		if e.Kind == model.Transient && r.header.Get("X-Should-Retry") == "false" {
+			e.Kind = model.Rejected
+		}
+	}
+	e.Message = cmp.Or(e.Message, http.StatusText(r.status), "the server gave no reason")
+	return e
+}
+
+// readError finds the message and the codes in any provider's error body.
+func readError(body string) (message string, codes []string) {
+	body = strings.TrimSpace(body)
+	if !gjson.Valid(body) {
+		return body, nil
+	}
+	e := gjson.Parse(body)
+	for _, wrapper := range []string{"0", "error"} {
+		if inner := e.Get(wrapper); inner.IsObject() {
+			e = inner
+		}
+	}
+	message = cmp.Or(e.Get("message").Str, e.Get("error").Str, e.Get("detail").Str, body)
+	if upstream := e.Get("metadata.raw").Str; upstream != "" { // a gateway's account of its own provider
+		message += ": " + upstream
+	}
+	return message, []string{e.Get("code").String(), e.Get("type").Str}
+}
+
+// impliedStatus is the status that an error within a stream stands for. One
+// that nobody knows came after the request was accepted, so is worth a retry.
+func impliedStatus(codes []string) int {
+	for _, code := range codes {
+		if n, _ := strconv.Atoi(code); n >= 400 && n < 600 {
+			return n
+		}
+		switch code {
+		case "tool_use_failed": // the model's slip, not the request's
+			return http.StatusInternalServerError
+		case "authentication_error", "permission_error", "invalid_api_key":
+			return http.StatusUnauthorized
+		case "billing_error":
+			return http.StatusPaymentRequired
+		case "request_too_large":
+			return http.StatusRequestEntityTooLarge
+		case "rate_limit_error", "rate_limit_exceeded":
+			return http.StatusTooManyRequests
+		}
+		if containsAny(code, "invalid", "not_found", "image", "policy") {
+			return http.StatusBadRequest
+		}
+	}
+	return http.StatusInternalServerError
+}
+
+func statusKind(status int) model.ErrorKind {
+	switch {
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
+		return model.Auth
+	case status == http.StatusRequestTimeout, status == http.StatusConflict,
+		status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
+		return model.Transient
+	}
+	return model.Rejected
+}
+
+func spent(words string, limited bool, wait time.Duration) bool {
+	if containsAny(words, "insufficient_quota", "credit balance", "insufficient credit", "insufficient balance",
+		"usage_limit_reached", "specified api usage limits", "spend limit", "spending limit", "billing_hard_limit") {
+		return true
+	}
+	if !limited || wait > 0 {
+		return limited && wait > longestWait
+	}
+	// Limits by the minute are called quotas too.
+	return containsAny(words, "quota", "usage limit", "monthly", "weekly", "daily", "per day", "per-day") &&
+		!containsAny(words, "per min", "perminute", "per-min", "per second", "retry in", "check quota")
+}
+
+func overflowed(words string) bool {
+	return containsAny(words,
+		"prompt is too long", "prompt too long", "input is too long", "exceed context limit",
+		"exceeds the context window", "context_length_exceeded", "maximum context length is",
+		"exceeds the available context size", "context shift is disabled", "greater than the context length",
+		"maximum prompt length is", "reduce the length of the messages",
+	) || strings.Contains(words, "input token count") && strings.Contains(words, "exceeds the maximum")
+}
+
+func blamesReasoning(words string) bool {
+	return containsAny(words, "invalid_encrypted_content", "bound to a different conversation",
+		"of type 'reasoning'", "required 'reasoning' item", "item with id 'rs_",
+	) || strings.Contains(words, "thinking") && containsAny(words, "signature", "cannot be modified", "invalid `data`")
+}
+
+// retryAfter is the wait that the headers ask for, or zero.
+func retryAfter(h http.Header, now time.Time) time.Duration {
+	number := func(name string, unit time.Duration) time.Duration {
+		if n, err := strconv.ParseFloat(h.Get(name), 64); err == nil && n > 0 {
+			return time.Duration(min(n*float64(unit), float64(year)))
+		}
+		return 0
+	}
+	if at, err := http.ParseTime(h.Get("Retry-After")); err == nil {
+		if sent, err := http.ParseTime(h.Get("Date")); err == nil {
+			now = sent // the two clocks may differ
+		}
+		return cmp.Or(number("Retry-After-Ms", time.Millisecond), max(at.Sub(now), 0))
+	}
+	return cmp.Or(number("Retry-After-Ms", time.Millisecond), number("Retry-After", time.Second))
+}
+
+func containsAny(s string, fragments ...string) bool {
+	return slices.ContainsFunc(fragments, func(f string) bool { return strings.Contains(s, f) })
+}

@@ -1,0 +1,67 @@
+package wire
+
+import (
+	"errors"
+	"io"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/heddle-agent/heddle/model"
+)
+
+// A Decoder puts one reply together from its events.
+type Decoder interface {
+	// Event takes the next event, and says whether it was the final one.
+	Event(event gjson.Result) (final bool, err error)
+	// Whole says whether the reply is complete although the stream ended with
+	// no final event: at [DONE] if marked is set, else by closing in good order.
+	Whole(marked bool) bool
+	// Reply is called once, and only for a complete reply.
+	Reply() ([]model.Part, model.Stop)
+	// Usage is what has been reported so far, or nil.
+	Usage() *model.Usage
+}
+
+// Failure is the error for an event in which a provider reports one.
+func Failure(event gjson.Result) error { return &refusal{body: event.Raw} }
+
+// CallPart makes a part of a call. last says that nothing follows the call in
+// its reply, so that an early stop may have fallen within it.
+func CallPart(id, name, args string, last bool, stop model.Stop) model.Part {
+	call := model.NewCall(id, name, args, last && (stop == model.StopLength || stop == model.StopRefusal))
+	return model.Part{Kind: model.PartCall, Call: &call}
+}
+
+// decode feeds d until the reply is whole, and reads no further.
+func decode(stream io.Reader, d Decoder) error {
+	events := newEventReader(stream)
+	for first := true; ; first = false {
+		data, isError, err := events.next()
+		switch closed := errors.Is(err, io.EOF); {
+		case closed && first && len(events.stray) > 0:
+			return notAStream(string(events.stray))
+		case closed || data == doneMark:
+			if d.Whole(!closed) {
+				return nil
+			}
+			return errors.New("the stream ended before the reply did")
+		case err != nil:
+			return err
+		case isError:
+			return &refusal{body: data}
+		case !gjson.Valid(data):
+			// Skipping it could drop a piece of a call's arguments.
+			return errors.New("the stream held an event that is not JSON: " + data)
+		}
+		if final, err := d.Event(gjson.Parse(data)); final || err != nil {
+			return err
+		}
+	}
+}
+
+func notAStream(body string) error {
+	if gjson.Get(body, "error").Type != gjson.Null {
+		return &refusal{body: body}
+	}
+	return &model.Error{Kind: model.Rejected, Message: "the answer is not an event stream; check the base URL. It was: " + body}
+}

@@ -1,0 +1,187 @@
+package wire
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/heddle-agent/heddle/model"
+)
+
+// Config is what each provider's public Config converts to, and is documented there.
+type Config struct {
+	Model, Name              string
+	APIKey, BaseURL          string
+	Getenv                   func(string) string
+	ContextWindow, MaxOutput int
+	Price                    *model.Price
+	Thinking                 model.Thinking
+	Headers                  map[string]string
+	ExtraBody                map[string]any
+	IdleTimeout              time.Duration
+	HTTPClient               *http.Client
+}
+
+const (
+	// A reasoning model, or a local one reading a long prompt, can be silent for minutes.
+	defaultIdleTimeout = 10 * time.Minute
+	messageLimit       = 2000
+	// Anything shorter is a placeholder, and hiding it would only garble messages.
+	shortestSecret = 4
+)
+
+// endpoint is a Config with its defaults filled in, and what follows from it.
+type endpoint struct {
+	Config
+	base    *url.URL
+	origin  string
+	header  http.Header
+	secrets []string
+	keyHint string // what to do when the key is refused
+	urlHint string // what to do when there is no such endpoint
+}
+
+// resolve returns an endpoint that can describe itself even beside an error.
+func resolve(d Dialect, c Config) (*endpoint, error) {
+	e := &endpoint{Config: c, keyHint: "check this model's API key"}
+	if e.Getenv == nil {
+		e.Getenv = os.Getenv
+	}
+	e.APIKey, e.BaseURL = strings.TrimSpace(e.APIKey), strings.TrimSpace(e.BaseURL)
+	// The standard key is for the standard endpoint, not for any server that is configured.
+	if e.APIKey == "" && (e.BaseURL == "" || strings.TrimRight(e.BaseURL, "/") == d.DefaultURL) {
+		e.APIKey, e.keyHint = strings.TrimSpace(e.Getenv(d.KeyVar)), "check "+d.KeyVar
+	} else if e.APIKey == "" {
+		e.keyHint = "a model with its own base URL needs its own API key"
+	}
+	if e.BaseURL == "" {
+		e.BaseURL = cmp.Or(strings.TrimSpace(e.Getenv(d.URLVar)), d.DefaultURL)
+	}
+	e.BaseURL = strings.TrimRight(e.BaseURL, "/")
+	if e.IdleTimeout <= 0 {
+		e.IdleTimeout = defaultIdleTimeout
+	}
+	e.HTTPClient = newClient(c.HTTPClient, e.Getenv)
+
+	if err := errors.Join(e.setURL(d), e.setHeader(d), e.Thinking.UnmarshalText([]byte(c.Thinking))); err != nil {
+		return e, &model.Error{Kind: model.Rejected, Message: err.Error()}
+	}
+	if e.Model == "" {
+		return e, &model.Error{Kind: model.Rejected, Message: "no model id is set for " + d.Name}
+	}
+	if e.BaseURL == d.DefaultURL && len(e.secrets) == 0 && c.HTTPClient == nil {
+		return e, &model.Error{Kind: model.Auth, Message: fmt.Sprintf("no API key for %s; set %s", d.Name, d.KeyVar)}
+	}
+	return e, nil
+}
+
+func (e *endpoint) setURL(d Dialect) (err error) {
+	e.base, err = url.Parse(e.BaseURL)
+	if err != nil || e.base.Host == "" || e.base.Scheme != "http" && e.base.Scheme != "https" {
+		// The URL is not quoted, as it may hold a password.
+		return fmt.Errorf("the base URL (in the model's settings or %s) is not an http or https URL like %s", d.URLVar, d.DefaultURL)
+	}
+	place := strings.ToLower(e.base.Host) + strings.TrimRight(e.base.Path, "/")
+	e.origin = d.Name + " " + place + " " + e.Model
+	e.urlHint = fmt.Sprintf("asked %s/%s for %q; check the base URL and the model id", place, d.Path, e.Model)
+	password, _ := e.base.User.Password()
+	e.addSecret("key", password)
+	for name, values := range e.base.Query() {
+		e.addSecret(name, values[0])
+	}
+	return nil
+}
+
+func (e *endpoint) setHeader(d Dialect) error {
+	e.header = d.Header(e.APIKey)
+	e.header.Set("Accept", "text/event-stream")
+	e.header.Set("Content-Type", "application/json")
+	for name, value := range e.Headers {
+		e.header.Set(name, strings.TrimSpace(value))
+	}
+	for name, values := range e.header {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(values[0]) {
+			return fmt.Errorf("the header %q holds a character that HTTP forbids; look for a line break in the API key or the headers", name)
+		}
+		e.addSecret(name, values[0])
+	}
+	return nil
+}
+
+// addSecret keeps value out of errors if its name suggests a credential.
+func (e *endpoint) addSecret(name, value string) {
+	if value != "" && containsAny(strings.ToLower(name), "auth", "key", "token", "secret", "cookie") {
+		e.secrets = append(e.secrets, value[strings.LastIndexByte(value, ' ')+1:]) // less any "Bearer "
+	}
+}
+
+// presentable makes err a [model.Error] that is safe to store and to print.
+func (e *endpoint) presentable(err error) error {
+	out := model.Error{Kind: model.Transient, Message: err.Error()}
+	if known, ok := errors.AsType[*model.Error](err); ok {
+		out = *known
+	}
+	for _, s := range slices.SortedFunc(slices.Values(e.secrets), func(a, b string) int { return len(b) - len(a) }) {
+		if len(s) >= shortestSecret {
+			out.Message = strings.ReplaceAll(out.Message, s, "[redacted]")
+		}
+	}
+	out.Message = strings.Join(strings.FieldsFunc(out.Message, func(r rune) bool { return r == ' ' || unicode.IsControl(r) }), " ")
+	if len(out.Message) > messageLimit {
+		out.Message = out.Message[:messageLimit] + "…"
+	}
+	out.Message = strings.ToValidUTF8(out.Message, "")
+	switch out.Status {
+	case http.StatusUnauthorized:
+		out.Message += " (" + e.keyHint + ")"
+	case http.StatusNotFound:
+		out.Message += " (" + e.urlHint + ")"
+	}
+	return &out
+}
+
+// newClient returns a copy of given, or else a client of our own, that follows
+// a redirect only within one origin: net/http would forward x-api-key anywhere.
+func newClient(given *http.Client, getenv func(string) string) *http.Client {
+	var c http.Client
+	if given != nil {
+		c = *given
+	} else {
+		c.Transport = newTransport(getenv)
+	}
+	c.CheckRedirect = func(next *http.Request, via []*http.Request) error {
+		first := via[0]
+		if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method || len(via) > 5 {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}
+	return &c
+}
+
+func newTransport(getenv func(string) string) *http.Transport {
+	either := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToLower(name))) }
+	proxies := httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}
+	proxyFor := proxies.ProxyFunc()
+	return &http.Transport{
+		Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
+		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 30 * time.Second,
+		IdleConnTimeout:     90 * time.Second,
+		MaxIdleConnsPerHost: 16,
+		ForceAttemptHTTP2:   true,
+		// Without pings, every retry would go down the same dead connection.
+		HTTP2: &http.HTTP2Config{SendPingTimeout: time.Minute},
+	}
+}

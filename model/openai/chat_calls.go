@@ -1,0 +1,77 @@
+package openai
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/model/internal/wire"
+)
+
+// chatCalls puts calls together from fragments. The index alone should say
+// which call a fragment belongs to, but servers omit it or always send zero,
+// and may omit, repeat or keep changing the id.
+type chatCalls struct {
+	all    []*chatCall
+	newest map[callKey]*chatCall
+}
+
+// callKey is what a fragment says of its call. Either field may be empty.
+type callKey struct{ index, id string }
+
+type chatCall struct {
+	id, name string
+	args     strings.Builder
+	// doubtful marks a call that only repeated the name of the one before it.
+	// It is real if arguments follow.
+	doubtful bool
+}
+
+func (c *chatCalls) add(fragment gjson.Result) {
+	if !fragment.IsObject() {
+		return
+	}
+	function := fragment.Get("function")
+	index, id := fragment.Get("index").String(), fragment.Get("id").Str
+	name, args := function.Get("name").Str, function.Get("arguments").String()
+
+	call := cmp.Or(c.newest[callKey{index, id}], c.newest[callKey{index, ""}])
+	if call == nil || call.endsAt(id, name, args) {
+		call = &chatCall{doubtful: call != nil && name == call.name && (id == "" || id == call.id)}
+		c.all = append(c.all, call)
+		if c.newest == nil {
+			c.newest = map[callKey]*chatCall{}
+		}
+		for _, key := range []callKey{{index, id}, {index, ""}, {"", id}, {}} {
+			c.newest[key] = call
+		}
+	}
+	call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
+	call.args.WriteString(args)
+}
+
+// endsAt reports whether a fragment in this call's place starts another call.
+func (c *chatCall) endsAt(id, name, args string) bool {
+	switch {
+	case name == "" || c.name == "":
+		return false
+	case name != c.name || id != "" && c.id != "" && id != c.id:
+		return true
+	}
+	// The same name again: a second call, or a server that repeats it on every fragment.
+	have, args := strings.TrimSpace(c.args.String()), strings.TrimSpace(args)
+	return (args == "" || args[0] == '{') && strings.HasSuffix(have, "}") && gjson.Valid(have)
+}
+
+func (c *chatCalls) parts(stop model.Stop) (parts []model.Part) {
+	calls := slices.DeleteFunc(c.all, func(call *chatCall) bool {
+		return (call.doubtful || call.name == "") && wire.Blank(call.args.String())
+	})
+	for i, call := range calls {
+		parts = append(parts, wire.CallPart(call.id, call.name, call.args.String(), i == len(calls)-1, stop))
+	}
+	return parts
+}
