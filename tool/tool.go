@@ -63,13 +63,13 @@ type State interface {
 // Result answers a call.
 type Result struct {
 	// Parts is what the model reads: text and images.
-	Parts   []model.Part
-	IsError bool
+	Parts   []model.Part `json:"parts,omitempty"`
+	IsError bool         `json:"is_error,omitempty"`
 	// Notes reach the model after the last result of the same reply. A note
 	// that several of its calls return is given once.
-	Notes []string
+	Notes []string `json:"notes,omitempty"`
 	// Details is JSON for front ends, such as a diff. The model never sees it.
-	Details json.RawMessage
+	Details json.RawMessage `json:"details,omitempty"`
 }
 
 // Text returns a result that succeeded.

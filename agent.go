@@ -1,0 +1,80 @@
+// Package heddle runs agents whose work survives any crash.
+//
+// A [Session] is one SQLite file. Every input, model reply and tool result is on
+// disk before anything depends on it, so opening the file again goes on from
+// where the last process stopped. A tool call never runs twice, unless its tool
+// says that it may.
+//
+// An [Agent] is a model, instructions and tools. A [Feature] adds tools together
+// with hooks and durable state; package coding is one.
+package heddle
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/heddle-agent/heddle/internal/engine"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+// Agent is what a session runs. It is not stored: give it again at each [Open].
+//
+// The model's name, the instructions and the tools are pinned in the session at a
+// strand's first request. If one of them differs at a later Open, the strand is
+// pinned anew, which costs it the provider's cache and its earlier reasoning.
+type Agent struct {
+	Model        model.Model
+	Instructions string
+	Tools        []tool.Tool
+	Features     []Feature
+
+	// Models finds the model of a strand that names its own. It is called before
+	// each request, and should return the same value for the same name.
+	Models func(name string) (model.Model, error)
+	Retry  Retry
+}
+
+// Retry bounds the attempts at one reply. A zero field takes its default.
+type Retry struct {
+	// Attempts is 10 by default.
+	Attempts int
+	// The wait starts at First (0.5 s) and doubles up to Longest (8 s), but is
+	// never shorter than the provider asks.
+	First, Longest time.Duration
+	// Patience is the longest wait that a provider may ask for (5 minutes).
+	// Beyond it the run fails at once.
+	Patience time.Duration
+}
+
+// agentFeature owns the state of the tools in [Agent.Tools].
+const agentFeature = "agent"
+
+func (a Agent) config() (engine.Config, error) {
+	if a.Model == nil {
+		return engine.Config{}, errors.New("the Agent has no Model")
+	}
+	retry := engine.DefaultRetry()
+	retry.Attempts = cmp.Or(a.Retry.Attempts, retry.Attempts)
+	retry.First = cmp.Or(a.Retry.First, retry.First)
+	retry.Longest = cmp.Or(a.Retry.Longest, max(retry.Longest, retry.First))
+	retry.Patience = cmp.Or(a.Retry.Patience, retry.Patience)
+
+	features := []engine.Feature{{Name: agentFeature, Tools: a.Tools}}
+	for _, f := range a.Features {
+		features = append(features, f.lower())
+	}
+	return engine.Config{Model: a.model, Instructions: a.Instructions, Features: features, Retry: retry}, nil
+}
+
+func (a Agent) model(name string) (model.Model, error) {
+	switch {
+	case name == "":
+		return a.Model, nil
+	case a.Models == nil:
+		return nil, fmt.Errorf("the strand wants model %q; set Agent.Models to provide it", name)
+	}
+	return a.Models(name)
+}

@@ -1,0 +1,73 @@
+package heddle
+
+import (
+	"context"
+
+	"github.com/heddle-agent/heddle/internal/engine"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+// Feature is a set of tools and hooks with durable state of its own. Only Name
+// is required. Hooks are called in the order of [Agent.Features], never under a
+// lock, and at the same time for different strands.
+//
+// A hook may be called again after a crash, but what it stages in its [Turn] is
+// committed once. An error or a panic in a hook that takes a Turn fails the run.
+type Feature struct {
+	// Name keeps the feature's state apart from all others', so it must not change.
+	Name  string
+	Tools []tool.Tool
+
+	// Open is called before any run goes on, with the feature's private facts.
+	Open func(s *Session, facts *Facts) error
+	// Close is called after the session's work has stopped.
+	Close func() error
+
+	// Instructions adds to the system prompt. It is called only when a strand is
+	// pinned: later news belongs in a [Turn.Note].
+	Instructions func(context.Context, *Turn) (string, error)
+	// RunStart is called before a run's first request.
+	RunStart func(context.Context, *Turn) error
+	// BeforeRequest is called before the first attempt of each step.
+	BeforeRequest func(context.Context, *Turn) error
+	// AroundTool wraps each call whose arguments are valid. It may refuse the call,
+	// or change its arguments or its result. Call.State is this feature's own.
+	AroundTool func(ctx context.Context, call tool.Call, next tool.Handler) (tool.Result, error)
+	// OnUsage is told of each charge, in order, some time after its commit.
+	OnUsage func(record.Charge)
+	// RunEnd is called when the model has given its answer. A note keeps the run going.
+	RunEnd func(context.Context, *Turn) error
+}
+
+// Turn is a hook's view of its run.
+type Turn struct {
+	Strand string
+	Run    record.RunID
+	// Step counts the replies that the run has had.
+	Step int
+	// Answer is the model's answer, for [Feature.RunEnd].
+	Answer string
+	// State is the memory that the feature's tools also get, for this strand.
+	State tool.State
+	// Note adds news to the conversation. It is committed with the writes to State.
+	Note func(text string)
+}
+
+func (f Feature) lower() engine.Feature {
+	lowered := engine.Feature{
+		Name: f.Name, Tools: f.Tools, AroundTool: f.AroundTool, OnUsage: f.OnUsage,
+		RunStart: lowerHook(f.RunStart), BeforeRequest: lowerHook(f.BeforeRequest), RunEnd: lowerHook(f.RunEnd),
+	}
+	if f.Instructions != nil {
+		lowered.Instructions = func(ctx context.Context, t *engine.Turn) (string, error) { return f.Instructions(ctx, (*Turn)(t)) }
+	}
+	return lowered
+}
+
+func lowerHook(hook func(context.Context, *Turn) error) engine.Hook {
+	if hook == nil {
+		return nil
+	}
+	return func(ctx context.Context, t *engine.Turn) error { return hook(ctx, (*Turn)(t)) }
+}

@@ -1,0 +1,57 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/internal/store"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+// Main is the strand that every session has.
+const Main = "main"
+
+// Config is what a session runs with. None of it is stored.
+type Config struct {
+	// Model returns the model of that name; "" is the default.
+	Model        func(name string) (model.Model, error)
+	Instructions string
+	Features     []Feature
+	Retry        planner.RetryPolicy
+	// Intercept, if set, stands between the engine and each commit. It is the
+	// seam at which tests crash the engine and fail its writes.
+	Intercept func(tx store.Tx, commit func(store.Tx) (record.Seq, error)) (record.Seq, error)
+}
+
+// DefaultRetry rides out about a minute of failures.
+func DefaultRetry() planner.RetryPolicy {
+	return planner.RetryPolicy{Attempts: 10, First: 500 * time.Millisecond, Longest: 8 * time.Second, Patience: 5 * time.Minute}
+}
+
+// Feature is a set of tools and hooks that share a corner of the registers.
+type Feature struct {
+	Name         string
+	Tools        []tool.Tool
+	Instructions func(context.Context, *Turn) (string, error)
+
+	RunStart, BeforeRequest, RunEnd Hook
+	AroundTool                      func(context.Context, tool.Call, tool.Handler) (tool.Result, error)
+	OnUsage                         func(record.Charge)
+}
+
+// Hook is called at a boundary of a run.
+type Hook func(context.Context, *Turn) error
+
+// Turn is a hook's view of its run.
+type Turn struct {
+	Strand string
+	Run    record.RunID
+	Step   int
+	Answer string
+	State  tool.State
+	// Note adds a note, which is committed with the writes to State.
+	Note func(text string)
+}

@@ -1,0 +1,141 @@
+// Package engine drives a session. For each event it asks the planner what
+// follows, commits that, and only then starts the effects: model requests, tool
+// calls, hooks and waits. Each effect is a goroutine that ends in another event,
+// so an idle session has no goroutine and no timer.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/internal/store"
+	"github.com/heddle-agent/heddle/internal/window"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// ErrClosed refuses work for a session that is closed or closing.
+var ErrClosed = errors.New("the session is closed")
+
+// Engine is an open session. It is safe for concurrent use.
+type Engine struct {
+	config Config
+	store  *store.Store
+	tools  *toolbox
+	hub    hub
+
+	// life is the parent of every effect's context.
+	life context.Context
+	stop context.CancelCauseFunc
+	// done is closed once the engine will commit nothing more.
+	done chan struct{}
+
+	// mu guards what follows, and is held across a commit. No tool, hook or model runs under it.
+	mu        sync.Mutex
+	strands   map[string]*strand
+	lastEntry record.EntryID
+	paused    bool
+	closing   bool
+	// halted is why done was closed.
+	halted  error
+	running map[*job]bool
+	// drained is closed when the engine is closing and running is empty.
+	drained chan struct{}
+	waiters map[record.RunID]*waiter
+	// reported is closed once the usage hooks have seen every charge so far.
+	reported chan struct{}
+}
+
+// strand is a strand's stored state and what this process keeps beside it.
+type strand struct {
+	config record.StrandConfig
+	state  planner.Strand
+	// window is loaded by the first request.
+	window *window.Window
+	// basis caches the digest that a pin must have to stay in force.
+	basis string
+}
+
+// Open opens the session at path. It is paused until [Engine.Proceed], an input or a resumption.
+func Open(ctx context.Context, path string, config Config) (*Engine, error) {
+	tools, err := newToolbox(config.Features)
+	if err != nil {
+		return nil, err
+	}
+	st, err := store.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	e := &Engine{
+		config: config, store: st, tools: tools, paused: true,
+		done: make(chan struct{}), drained: make(chan struct{}),
+		running: map[*job]bool{}, waiters: map[record.RunID]*waiter{},
+	}
+	if e.strands, err = loadStrands(&st.Reader); err == nil {
+		e.lastEntry, err = st.LastEntry()
+	}
+	if err != nil {
+		return nil, errors.Join(err, st.Close())
+	}
+	e.life, e.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	return e, nil
+}
+
+// Reader reads what the session has committed.
+func (e *Engine) Reader() *store.Reader { return &e.store.Reader }
+
+// halt ends all work. After a failed commit memory and disk may differ, and only
+// the disk is true, so the way on is to reopen. The caller holds mu.
+func (e *Engine) halt(cause error) {
+	if e.halted == nil {
+		e.halted = cause
+		e.stop(cause)
+		close(e.done)
+		for _, w := range e.waiters {
+			w.err = cause
+			close(w.ended)
+		}
+		clear(e.waiters)
+	}
+}
+
+// Close refuses new work, cancels what is running, and waits for it until ctx
+// ends. Open runs stay open, to go on when the session is next opened. If anything
+// is still running at the deadline, the error names it, and its outcome is not kept.
+func (e *Engine) Close(ctx context.Context) error {
+	e.mu.Lock()
+	first := !e.closing
+	e.closing, e.paused = true, true
+	if first && len(e.running) == 0 {
+		close(e.drained)
+	}
+	e.stop(ErrClosed)
+	e.mu.Unlock()
+
+	select {
+	case <-e.drained:
+	case <-ctx.Done():
+	}
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.halt(ErrClosed)
+	var err error
+	if first {
+		err = e.store.Close()
+	}
+	if len(e.running) > 0 {
+		var names []string
+		for j := range maps.Keys(e.running) {
+			names = append(names, j.String())
+		}
+		slices.Sort(names)
+		err = errors.Join(err, fmt.Errorf("closed with work that did not stop in time: %s", strings.Join(names, ", ")))
+	}
+	return err
+}

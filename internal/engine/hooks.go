@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/internal/store"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// state is a feature's memory on one strand, as one job sees it.
+type state struct {
+	job    *job
+	prefix string
+}
+
+func (j *job) state(feature string) state {
+	return state{j, "state/" + j.name + "/" + feature + "/"}
+}
+
+func (s state) Get(key string) (string, error) {
+	s.job.mu.Lock()
+	text, staged := s.job.writes[s.prefix+key]
+	s.job.mu.Unlock()
+	if !staged {
+		fact, err := s.job.e.store.Register(s.prefix + key)
+		if err != nil {
+			return "", err
+		}
+		text = fact.Value
+	}
+	var value string
+	if text == nil {
+		return "", nil
+	}
+	err := json.Unmarshal(text, &value)
+	return value, err
+}
+
+func (s state) Set(key, value string) {
+	var text json.RawMessage
+	if value != "" {
+		text, _ = store.Encode(value) // a string always encodes
+	}
+	s.job.mu.Lock()
+	defer s.job.mu.Unlock()
+	if s.job.writes == nil {
+		s.job.writes = map[string]json.RawMessage{}
+	}
+	s.job.writes[s.prefix+key] = text
+}
+
+// staged returns the job's notes, and whether it has anything to commit.
+func (j *job) staged() (notes []record.Input, some bool) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.notes, len(j.notes)+len(j.writes) > 0
+}
+
+// discard forgets what was staged by work that did not finish.
+func (j *job) discard() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.notes, j.writes = nil, nil
+}
+
+// callHooks calls one hook of each feature, in order, until one fails.
+func (j *job) callHooks(ctx context.Context, answer string, pick func(Feature) Hook) error {
+	for _, f := range j.e.config.Features {
+		hook := pick(f)
+		if hook == nil {
+			continue
+		}
+		turn := &Turn{Strand: j.name, Run: j.run, Step: j.step, Answer: answer, State: j.state(f.Name), Note: func(text string) {
+			if strings.TrimSpace(text) == "" {
+				return
+			}
+			j.mu.Lock()
+			defer j.mu.Unlock()
+			j.notes = append(j.notes, record.Input{Note: true, Author: f.Name, Parts: []model.Part{model.Text(cleanText(text))}})
+		}}
+		if err := guard(func() error { return hook(ctx, turn) }); err != nil {
+			j.discard()
+			return fmt.Errorf("%s: %w", f.Name, err)
+		}
+	}
+	return nil
+}
+
+func (j *job) review(ctx context.Context, r planner.Review) planner.Event {
+	err := j.callHooks(ctx, r.Answer, func(f Feature) Hook { return f.RunEnd })
+	if err != nil && ctx.Err() != nil {
+		return planner.Dropped{}
+	}
+	notes, _ := j.staged()
+	return planner.Reviewed{Notes: notes, Err: err}
+}
+
+// reportUsage calls the usage hooks, off the commit's path. The caller holds the lock.
+func (e *Engine) reportUsage(charges []record.Charge) {
+	features := e.config.Features
+	if !slices.ContainsFunc(features, func(f Feature) bool { return f.OnUsage != nil }) {
+		return
+	}
+	before, done := e.reported, make(chan struct{})
+	e.reported = done
+	e.spawn(&job{e: e}, "a usage hook", func(context.Context) planner.Event {
+		defer close(done)
+		if before != nil {
+			<-before
+		}
+		for _, charge := range charges {
+			for _, f := range features {
+				if f.OnUsage == nil {
+					continue
+				}
+				if err := guard(func() error { f.OnUsage(charge); return nil }); err != nil {
+					slog.Error("usage hook failed", "feature", f.Name, "error", err)
+				}
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+// invoke answers one call. It returns no event if the call is best left for the
+// next time that the session is opened.
+func (j *job) invoke(ctx context.Context, inv planner.Invoke) planner.Event {
+	t := j.e.tools.find(inv.Call.Name, j.strand.config.Tools)
+	switch {
+	case t == nil && inv.Interrupted:
+		return planner.Returned{Index: inv.Index, Lost: true}
+	case t == nil:
+		return planner.Returned{Index: inv.Index, Result: j.unknownTool(inv.Call.Name)}
+	}
+	event := record.Event{Strand: j.name, Run: j.run, Index: inv.Index}
+	call := tool.Call{
+		Name: t.Name, Args: inv.Call.Args, Strand: j.name, State: j.state(t.feature),
+		Key: fmt.Sprintf("%s-%d-%d", j.e.store.ID(), inv.Reply, inv.Index),
+		Progress: func(text string) {
+			output := event
+			output.Type, output.Text = record.EventOutput, text
+			j.e.hub.publish(output)
+		},
+	}
+	// Running again takes the word of the tool both as it was and as it is now.
+	replaySafe := inv.ReplaySafe && t.ReplaySafe
+	if inv.Interrupted && !replaySafe {
+		switch fate, result := inquire(ctx, t, call); {
+		case fate == tool.Finished:
+			return planner.Returned{Index: inv.Index, Result: cleanResult(result)}
+		case errors.Is(context.Cause(ctx), ErrClosed):
+			return nil
+		case fate != tool.NotStarted:
+			return planner.Returned{Index: inv.Index, Lost: true}
+		}
+	}
+	starting := event
+	starting.Type, starting.Call = record.EventCall, &inv.Call
+	j.e.hub.publish(starting)
+
+	result, err := j.dispatch(ctx, t, call)
+	stopped := ctx.Err() != nil && (err != nil || result.IsError)
+	if stopped && replaySafe && errors.Is(context.Cause(ctx), ErrClosed) {
+		return nil
+	}
+	if err != nil {
+		j.discard()
+		result = tool.Errorf("%s: %v", t.Name, err)
+	}
+	if stopped {
+		why := "\nInterrupted: " + context.Cause(ctx).Error() + " while this call was running, so it may have had only part of its effect."
+		result.Parts = append(slices.Clip(result.Parts), model.Text(why))
+	}
+	return planner.Returned{Index: inv.Index, Result: cleanResult(result), Interrupted: stopped}
+}
+
+func (j *job) unknownTool(name string) tool.Result {
+	var names []string
+	for _, spec := range j.e.tools.specs(j.strand.config.Tools) {
+		names = append(names, spec.Name)
+	}
+	return tool.Errorf("There is no tool named %q. The tools are: %s.", name, strings.Join(names, ", "))
+}
+
+// inquire asks a tool what became of a call that a crash interrupted.
+func inquire(ctx context.Context, t *offered, call tool.Call) (fate tool.Fate, result tool.Result) {
+	if t.Recover == nil || guard(func() error { fate, result = t.Recover(ctx, call); return nil }) != nil {
+		return tool.Unknown, tool.Result{}
+	}
+	return fate, result
+}
+
+// dispatch is the one path of every call: validate, hooks, run.
+func (j *job) dispatch(ctx context.Context, t *offered, call tool.Call) (result tool.Result, err error) {
+	validator, err := t.validator()
+	if err != nil {
+		return result, fmt.Errorf("its schema is %w", err)
+	}
+	if err := validator.Check(call.Args); err != nil {
+		return tool.Errorf("%s: invalid arguments: %v. Nothing was run.", t.Name, err), nil
+	}
+	next := func(ctx context.Context, changed tool.Call) (tool.Result, error) {
+		if string(changed.Args) != string(call.Args) {
+			if err := validator.Check(changed.Args); err != nil {
+				return tool.Result{}, fmt.Errorf("a hook made the arguments invalid: %w", err)
+			}
+		}
+		if err := ctx.Err(); err != nil {
+			return tool.Result{}, err
+		}
+		changed.State = call.State
+		return t.Run(ctx, changed)
+	}
+	for _, f := range slices.Backward(j.e.config.Features) {
+		if inner := next; f.AroundTool != nil {
+			next = func(ctx context.Context, call tool.Call) (tool.Result, error) {
+				call.State = j.state(f.Name)
+				return f.AroundTool(ctx, call, inner)
+			}
+		}
+	}
+	err = guard(func() (err error) {
+		result, err = next(ctx, call)
+		return err
+	})
+	return result, err
+}

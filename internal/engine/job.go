@@ -1,0 +1,117 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// ErrAborted is the cause of an effect's context ending when its run is aborted.
+var ErrAborted = errors.New("the run was aborted")
+
+// job is one running effect.
+type job struct {
+	e      *Engine
+	what   string
+	cancel context.CancelCauseFunc
+
+	// strand is nil for work that belongs to no run.
+	strand *strand
+	name   string
+	run    record.RunID
+	step   int
+
+	// mu guards what the job's tools and hooks have staged.
+	mu     sync.Mutex
+	writes map[string]json.RawMessage
+	notes  []record.Input
+}
+
+func (j *job) String() string {
+	if j.strand == nil {
+		return j.what
+	}
+	return j.what + " on strand " + j.name
+}
+
+// launch starts an effect whose intent is on disk. The caller holds the lock.
+func (e *Engine) launch(s *strand, effect planner.Effect) {
+	if _, ok := effect.(planner.Cancel); ok {
+		for j := range e.running {
+			if j.strand == s {
+				j.cancel(ErrAborted)
+			}
+		}
+		return
+	}
+	j := &job{e: e, strand: s, name: s.state.Name, run: s.state.Run.ID, step: s.state.Run.Steps}
+	switch effect := effect.(type) {
+	case planner.Sleep:
+		e.spawn(j, "a retry wait", func(ctx context.Context) planner.Event { return sleep(ctx, effect.Until) })
+	case planner.Request:
+		e.spawn(j, "a model request", func(ctx context.Context) planner.Event { return j.request(ctx, effect) })
+	case planner.Invoke:
+		e.spawn(j, "tool "+effect.Call.Name, func(ctx context.Context) planner.Event { return j.invoke(ctx, effect) })
+	case planner.Review:
+		e.spawn(j, "a run-end hook", func(ctx context.Context) planner.Event { return j.review(ctx, effect) })
+	}
+}
+
+// spawn runs work, and commits the event that it returns, if any. The caller holds the lock.
+func (e *Engine) spawn(j *job, what string, work func(context.Context) planner.Event) {
+	ctx, cancel := context.WithCancelCause(e.life)
+	j.what, j.cancel = what, cancel
+	e.running[j] = true
+	go func() {
+		event := work(ctx)
+		cancel(nil)
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(e.running, j)
+		if event != nil && e.halted == nil {
+			j.settle(event)
+		}
+		if e.closing && len(e.running) == 0 {
+			close(e.drained)
+		}
+	}()
+}
+
+// settle commits an outcome, with what was staged beside it and the next intent.
+func (j *job) settle(event planner.Event) {
+	t := j.e.begin()
+	j.mu.Lock()
+	maps.Copy(t.tx.Registers, j.writes)
+	j.mu.Unlock()
+	if _, err := t.step(j.name, event); err != nil {
+		j.e.halt(err)
+		return
+	}
+	_, _ = t.commit() // a failure halts the engine, which tells all who wait
+}
+
+func sleep(ctx context.Context, until time.Time) planner.Event {
+	select {
+	case <-time.After(time.Until(until)):
+		return planner.Woke{}
+	case <-ctx.Done():
+		return planner.Dropped{}
+	}
+}
+
+// guard turns a panic in code that is not the engine's into an error.
+func guard(f func() error) (err error) {
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("panic: %v", r)
+		}
+	}()
+	return f()
+}

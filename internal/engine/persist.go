@@ -1,0 +1,167 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/internal/store"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+// The engine's own registers all start with "strand/NAME/". The state is
+// rewritten at every step; the others are written once, and may be large.
+const (
+	strandPrefix = "strand/"
+	stateKey     = "state"
+	configKey    = "config"
+	queueKey     = "queue"  // queue/NUMBER: an input that waits
+	parkedKey    = "parked" // parked/INDEX: a result that waits for those before it
+)
+
+func strandKey(name, part string) string { return strandPrefix + name + "/" + part }
+
+func numberedKey(name, part string, n int) string {
+	return fmt.Sprintf("%s/%012d", strandKey(name, part), n)
+}
+
+// parked is a result that is not yet in the tree.
+type parked struct {
+	Index  int         `json:"index"`
+	Result tool.Result `json:"result"`
+}
+
+// attachments maps the keys of a state's write-once registers to their values.
+func attachments(s planner.Strand) map[string]any {
+	values := map[string]any{}
+	for _, q := range s.Queue {
+		values[numberedKey(s.Name, queueKey, q.Number)] = q
+	}
+	if s.Run != nil {
+		for i, c := range s.Run.Batch.Calls {
+			if c.Result != nil {
+				values[numberedKey(s.Name, parkedKey, i)] = parked{i, *c.Result}
+			}
+		}
+	}
+	return values
+}
+
+// saveStrand adds to registers the writes that turn before into after.
+func saveStrand(registers map[string]json.RawMessage, before, after planner.Strand) error {
+	old, err := store.Encode(before)
+	if err != nil {
+		return err
+	}
+	state, err := store.Encode(after)
+	if err != nil {
+		return err
+	}
+	if string(state) != string(old) {
+		registers[strandKey(after.Name, stateKey)] = state
+	}
+	had, has := attachments(before), attachments(after)
+	for key := range had {
+		if has[key] == nil {
+			registers[key] = nil
+		}
+	}
+	for key, value := range has {
+		if had[key] == nil {
+			if registers[key], err = store.Encode(value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// loadStrands reads every strand. Main exists before anything is written to it.
+func loadStrands(r *store.Reader) (map[string]*strand, error) {
+	registers, err := r.Registers(strandPrefix)
+	if err != nil {
+		return nil, err
+	}
+	strands := map[string]*strand{Main: {state: planner.Strand{Name: Main}}}
+	results := map[string][]parked{}
+	for _, reg := range registers {
+		name, part, _ := strings.Cut(strings.TrimPrefix(reg.Key, strandPrefix), "/")
+		if strands[name] == nil {
+			strands[name] = &strand{state: planner.Strand{Name: name}}
+		}
+		s := strands[name]
+		switch part, _, _ = strings.Cut(part, "/"); part {
+		case stateKey:
+			err = json.Unmarshal(reg.Value, &s.state)
+		case configKey:
+			err = json.Unmarshal(reg.Value, &s.config)
+		case queueKey:
+			s.state.Queue, err = appendDecoded(s.state.Queue, reg.Value)
+		case parkedKey:
+			results[name], err = appendDecoded(results[name], reg.Value)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the session is damaged at register %s: %w", reg.Key, err)
+		}
+	}
+	for name, s := range strands {
+		if run := s.state.Run; run != nil && run.Phase == planner.Calling {
+			if err := loadBatch(r, &run.Batch, results[name]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return strands, nil
+}
+
+func appendDecoded[T any](list []T, text json.RawMessage) ([]T, error) {
+	var v T
+	err := json.Unmarshal(text, &v)
+	return append(list, v), err
+}
+
+// loadBatch gives a batch back its calls and its parked results.
+func loadBatch(r *store.Reader, b *planner.Batch, results []parked) error {
+	reply, err := r.Entry(b.Reply)
+	if err != nil {
+		return err
+	}
+	if reply.Message == nil || len(reply.Message.Calls()) != len(b.Calls) {
+		return fmt.Errorf("the session is damaged: entry %d does not hold the calls that are pending", b.Reply)
+	}
+	for i, call := range reply.Message.Calls() {
+		b.Calls[i].Call = call
+	}
+	for _, p := range results {
+		if p.Index < 0 || p.Index >= len(b.Calls) {
+			return fmt.Errorf("the session is damaged: entry %d has no call %d", b.Reply, p.Index)
+		}
+		b.Calls[p.Index].Result = &p.Result
+	}
+	return nil
+}
+
+// Strands describes a session's strands as they were last committed, by name.
+func Strands(r *store.Reader) ([]record.StrandInfo, error) {
+	strands, err := loadStrands(r)
+	var infos []record.StrandInfo
+	for _, name := range slices.Sorted(maps.Keys(strands)) {
+		infos = append(infos, strands[name].info())
+	}
+	return infos, err
+}
+
+func (s *strand) info() record.StrandInfo {
+	info := record.StrandInfo{
+		Name: s.state.Name, Config: s.config, Leaf: s.state.Leaf,
+		Last: s.state.Last, Queued: len(s.state.Queue), Totals: s.state.Totals,
+	}
+	if s.state.Run != nil {
+		info.Open = s.state.Run.ID
+	}
+	return info
+}

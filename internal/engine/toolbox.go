@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"sync"
+
+	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+var toolName = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_-]*$`)
+
+// toolbox is the session's tools. It does not change.
+type toolbox struct {
+	inOrder []*offered
+	byName  map[string]*offered
+}
+
+type offered struct {
+	tool.Tool
+	feature string
+	// validator compiles the schema at the first call, to keep that out of start-up.
+	validator func() (*tool.Validator, error)
+}
+
+func newToolbox(features []Feature) (*toolbox, error) {
+	box := &toolbox{byName: map[string]*offered{}}
+	seen := map[string]bool{}
+	for _, f := range features {
+		switch {
+		case !plainName.MatchString(f.Name):
+			return nil, fmt.Errorf("feature %q: a name is made of letters, digits and _.:-", f.Name)
+		case seen[f.Name]:
+			return nil, fmt.Errorf("two features are named %q; rename one", f.Name)
+		}
+		seen[f.Name] = true
+		for _, t := range f.Tools {
+			if err := box.add(f.Name, t); err != nil {
+				return nil, fmt.Errorf("tool %q: %w", t.Name, err)
+			}
+		}
+	}
+	return box, nil
+}
+
+func (b *toolbox) add(feature string, t tool.Tool) error {
+	if len(t.Schema) == 0 {
+		t.Schema = []byte(`{"type":"object","properties":{}}`)
+	}
+	t.Schema, t.Description = cleanJSON(t.Schema), cleanText(t.Description)
+	switch {
+	case !toolName.MatchString(t.Name) || len(t.Name) > 63:
+		return fmt.Errorf("providers take only names that match %s, of up to 63 characters", toolName)
+	case b.byName[t.Name] != nil:
+		return fmt.Errorf("both %s and %s offer it; rename one", b.byName[t.Name].feature, feature)
+	case t.Run == nil:
+		return fmt.Errorf("it has no Run function")
+	case t.Schema == nil:
+		return fmt.Errorf("its Schema is not JSON")
+	}
+	o := &offered{t, feature, sync.OnceValues(func() (*tool.Validator, error) { return tool.NewValidator(t.Schema) })}
+	b.inOrder, b.byName[t.Name] = append(b.inOrder, o), o
+	return nil
+}
+
+// specs describes the tools that a strand may use. Nil allows all.
+func (b *toolbox) specs(allowed []string) []model.ToolSpec {
+	var specs []model.ToolSpec
+	for _, t := range b.inOrder {
+		if b.find(t.Name, allowed) != nil {
+			specs = append(specs, model.ToolSpec{Name: t.Name, Description: t.Description, Schema: t.Schema})
+		}
+	}
+	return specs
+}
+
+func (b *toolbox) find(name string, allowed []string) *offered {
+	if allowed != nil && !slices.Contains(allowed, name) {
+		return nil
+	}
+	return b.byName[name]
+}
+
+func (b *toolbox) traits(calls []model.Call) []planner.Traits {
+	traits := make([]planner.Traits, len(calls))
+	for i, call := range calls {
+		t := b.byName[call.Name]
+		if t == nil {
+			traits[i].ReplaySafe = true // it will only be refused
+			continue
+		}
+		traits[i].ReplaySafe = t.ReplaySafe
+		if t.Claim != nil && guard(func() error { traits[i].Claim = t.Claim(call.Args); return nil }) != nil {
+			traits[i].Claim = tool.Claim{Resource: tool.Everything, Write: true}
+		}
+	}
+	return traits
+}

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/internal/store"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// ErrNoStrand means that the session has no strand of that name.
+var ErrNoStrand = errors.New("no such strand")
+
+// txn gathers the plans of one commit. Nothing in the engine changes until that
+// commit succeeds. Its user holds the engine's lock throughout.
+type txn struct {
+	e       *Engine
+	tx      store.Tx
+	changes map[string]*change
+	// unpause lets every strand go on, from this commit.
+	unpause bool
+}
+
+// change is what a txn will do to one strand.
+type change struct {
+	strand  *strand
+	state   planner.Strand
+	effects []planner.Effect
+}
+
+func (e *Engine) begin() *txn {
+	return &txn{e: e, tx: store.Tx{Registers: map[string]json.RawMessage{}}, changes: map[string]*change{}}
+}
+
+// step plans an event for a strand, and returns the run that it concerns.
+func (t *txn) step(name string, event planner.Event) (record.RunID, error) {
+	c := t.changes[name]
+	if c == nil {
+		s := t.e.strands[name]
+		if s == nil {
+			return "", fmt.Errorf("%w: %q", ErrNoStrand, name)
+		}
+		c = &change{strand: s, state: s.state}
+		t.changes[name] = c
+	}
+	plan, err := planner.Step(planner.Env{
+		Now:       time.Now().UTC(),
+		LastEntry: t.e.lastEntry + record.EntryID(len(t.tx.Entries)),
+		Paused:    t.e.paused && !t.unpause,
+		Reviewed:  slices.ContainsFunc(t.e.config.Features, func(f Feature) bool { return f.RunEnd != nil }),
+		Retry:     t.e.config.Retry,
+	}, c.state, event)
+	if err != nil {
+		return "", fmt.Errorf("strand %s: %w", name, err)
+	}
+	c.state, c.effects = plan.Strand, append(c.effects, plan.Effects...)
+	t.tx.Entries = append(t.tx.Entries, plan.Entries...)
+	t.tx.Charges = append(t.tx.Charges, plan.Charges...)
+	return plan.Run, nil
+}
+
+// proceed ends the engine's pause. It comes last in a txn, so that an input is
+// queued before the interrupted run that it steers sends anything.
+func (t *txn) proceed() error {
+	if !t.e.paused {
+		return nil
+	}
+	t.unpause = true
+	names := slices.AppendSeq(slices.Collect(maps.Keys(t.e.strands)), maps.Keys(t.changes))
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if _, err := t.step(name, planner.Proceed{}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// commit writes the txn, and then makes it so: states, events and effects.
+func (t *txn) commit() (record.Seq, error) {
+	e := t.e
+	seq, err := t.write()
+	if errors.Is(err, store.ErrConflict) {
+		return 0, err
+	} else if err != nil {
+		e.halt(fmt.Errorf("%w; nothing acknowledged is lost: fix the cause and open the session again", err))
+		return 0, e.halted
+	}
+	e.lastEntry += record.EntryID(len(t.tx.Entries))
+	e.paused = e.paused && !t.unpause
+	for name, c := range t.changes {
+		c.strand.state, e.strands[name] = c.state, c.strand
+	}
+	for i := range t.tx.Entries {
+		e.announce(&t.tx.Entries[i])
+	}
+	if len(t.tx.Charges) > 0 {
+		e.reportUsage(t.tx.Charges)
+	}
+	for _, c := range t.changes {
+		for _, effect := range c.effects {
+			e.launch(c.strand, effect)
+		}
+	}
+	return seq, nil
+}
+
+func (t *txn) write() (record.Seq, error) {
+	for _, c := range t.changes {
+		if err := saveStrand(t.tx.Registers, c.strand.state, c.state); err != nil {
+			return 0, err
+		}
+	}
+	switch {
+	case t.tx.Empty():
+		return 0, nil
+	case t.e.config.Intercept != nil:
+		return t.e.config.Intercept(t.tx, t.e.store.Commit)
+	}
+	return t.e.store.Commit(t.tx)
+}
+
+// announce passes a committed entry to all that follow its strand.
+func (e *Engine) announce(entry *record.Entry) {
+	if w := e.strands[entry.Strand].window; w != nil {
+		w.Add(*entry)
+	}
+	e.hub.publish(entryEvent(entry))
+	if w := e.waiters[entry.Run]; w != nil && entry.Outcome != nil {
+		w.outcome = *entry.Outcome
+		close(w.ended)
+		delete(e.waiters, entry.Run)
+	}
+}

@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/heddle-agent/heddle/record"
+)
+
+// waiter is shared by all who wait for one run. Its fields are set before ended is closed.
+type waiter struct {
+	ended   chan struct{}
+	outcome record.Outcome
+	err     error
+}
+
+// Wait returns a run's outcome once it has one. The end of ctx ends only the wait.
+func (e *Engine) Wait(ctx context.Context, run record.RunID) (record.Outcome, error) {
+	w, err := e.waiter(run)
+	if err != nil {
+		return record.Outcome{}, err
+	}
+	if w.ended != nil {
+		select {
+		case <-w.ended:
+		case <-ctx.Done():
+			return record.Outcome{}, ctx.Err()
+		}
+	}
+	return w.outcome, w.err
+}
+
+func (e *Engine) waiter(run record.RunID) (*waiter, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if s := e.strands[run.Strand()]; s != nil && s.state.Pending(run) {
+		if e.halted != nil {
+			return nil, e.halted
+		}
+		if e.waiters[run] == nil {
+			e.waiters[run] = &waiter{ended: make(chan struct{})}
+		}
+		return e.waiters[run], nil
+	}
+	switch outcome, err := e.store.Outcome(run); {
+	case err != nil && e.halted != nil:
+		return nil, e.halted
+	case err != nil:
+		return nil, err
+	case outcome == nil:
+		return nil, fmt.Errorf("the session has no run %q", run)
+	default:
+		return &waiter{outcome: *outcome}, nil
+	}
+}

@@ -1,0 +1,118 @@
+package planner
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// maxCuts is how often an answer may run into the output limit and go on.
+const maxCuts = 3
+
+func (s *step) advanceAsk() bool {
+	run := s.run()
+	if run.Ask.Sent {
+		run.Ask.Sent = false
+		s.charge(record.Charge{Attempt: record.AttemptLost})
+	}
+	switch {
+	case run.Aborted:
+		return s.end(record.Aborted, "")
+	case run.Limits.Steps > 0 && run.Steps >= run.Limits.Steps:
+		return s.end(record.Limited, fmt.Sprintf("the run reached its limit of %d steps", run.Limits.Steps))
+	case run.Ask.NotBefore.After(s.env.Now):
+		s.begin(Sleep{Until: run.Ask.NotBefore})
+	case !s.env.Paused:
+		if s.land() {
+			run.Answer = ""
+		}
+		run.Ask.Sent = s.begin(Request{Begun: run.Begun, Prepared: run.Ask.Prepared})
+	}
+	return false
+}
+
+// settle notes that the effect of Asking or Ending has answered.
+func (s *step) settle(charges []record.Charge) *Run {
+	run := s.run()
+	run.busy, run.Ask.Sent = false, false
+	s.charge(charges...)
+	return run
+}
+
+// Woke answers [Sleep].
+type Woke struct{}
+
+func (Woke) apply(s *step) error {
+	s.settle(nil).Ask.NotBefore = time.Time{}
+	return nil
+}
+
+// Dropped answers an effect that was cancelled before it had an outcome.
+type Dropped struct{ Charges []record.Charge }
+
+func (d Dropped) apply(s *step) error {
+	s.settle(d.Charges)
+	return nil
+}
+
+// Prepared answers a [Request] that was not sent, because this comes first.
+type Prepared struct {
+	Pin   *record.Pin
+	Notes []record.Input
+}
+
+func (p Prepared) apply(s *step) error {
+	run := s.settle(nil)
+	run.Begun, run.Ask.Prepared = true, true
+	if p.Pin != nil {
+		s.Strand.Pin = s.write(record.Entry{Kind: record.KindPin, Pin: p.Pin})
+	}
+	for _, note := range p.Notes {
+		s.writeInput(note)
+	}
+	return nil
+}
+
+// Replied answers a [Request] that succeeded.
+type Replied struct {
+	Reply model.Reply
+	// Traits has an element for each of the reply's calls.
+	Traits  []Traits
+	Charges []record.Charge
+}
+
+func (r Replied) apply(s *step) error {
+	run := s.settle(r.Charges)
+	run.Begun = true
+	if r.Reply.Stop == model.StopRefusal && !run.Aborted {
+		// Left out of the tree: sent back, it would be refused again at every turn.
+		run.Answer = r.Reply.Message.Text()
+		s.end(record.Failed, "the provider declined to answer; rephrase the request, or use another model")
+		return nil
+	}
+	run.Steps++
+	id := s.write(record.Entry{Kind: record.KindReply, Message: &r.Reply.Message, Usage: r.Reply.Usage})
+	if calls := r.Reply.Message.Calls(); len(calls) > 0 {
+		run.Answer, run.Cuts = "", 0
+		s.openBatch(id, calls, r.Traits)
+		return nil
+	}
+	run.Streak = Streak{}
+	run.Answer += r.Reply.Message.Text()
+	s.enter(Asking)
+	switch {
+	case r.Reply.Stop != model.StopLength && r.Reply.Stop != model.StopPause || run.Aborted:
+		run.Cuts = 0
+		s.enter(Ending)
+	case run.Cuts == maxCuts:
+		s.end(record.Limited, fmt.Sprintf("the model's output limit cut its answer short %d times; raise max_output, or ask for less at once", maxCuts+1))
+	case r.Reply.Stop == model.StopLength:
+		run.Cuts++
+		s.writeNote("Your output limit cut that reply short. Continue from exactly where it stopped, repeating nothing.")
+	default:
+		run.Cuts++
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+package planner
+
+import (
+	"slices"
+
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+const (
+	// MaxCalls is the most calls of one reply that are run.
+	MaxCalls = 256
+	// MaxParallel is the most that run at once.
+	MaxParallel = 32
+)
+
+func (s *step) openBatch(reply record.EntryID, calls []model.Call, traits []Traits) {
+	s.enter(Calling)
+	run := s.run()
+	run.Batch.Reply = reply
+	stuck := run.Streak.stuck(calls)
+	for i, call := range calls {
+		c := Call{Traits: traits[i], Call: call}
+		switch {
+		case stuck:
+			c.refuse("Not run: this same call has failed %d turns running. Do something different; one more repeat ends the run.", run.Streak.Turns)
+		case call.Flaw == model.FlawCut:
+			c.refuse("Not run: the arguments were cut off, most likely by your output limit, after: %s\nSend the call again, whole. If it is long, split the work into smaller calls.", call.Raw)
+		case call.Flaw != "":
+			c.refuse("Not run: the arguments are not a valid JSON object: %s\nSend the call again with valid JSON.", call.Raw)
+		case i >= MaxCalls:
+			c.refuse("Not run: one reply may make at most %d calls. Send this one again.", MaxCalls)
+		}
+		run.Batch.Calls = append(run.Batch.Calls, c)
+	}
+}
+
+func (c *Call) refuse(format string, args ...any) {
+	result := tool.Errorf(format, args...)
+	c.Result = &result
+}
+
+// Returned answers [Invoke].
+type Returned struct {
+	Index  int
+	Result tool.Result
+	// Lost says that nobody knows what became of the call. Result is ignored.
+	Lost bool
+	// Interrupted says that the call was stopped before its end.
+	Interrupted bool
+}
+
+func (r Returned) apply(s *step) error {
+	batch := &s.run().Batch
+	c := &batch.Calls[r.Index]
+	c.busy, c.Result = false, &r.Result
+	if r.Lost {
+		c.lose()
+	}
+	if !r.Lost && !r.Interrupted || s.run().Aborted {
+		return nil
+	}
+	// What the model lined up behind this call counted on it, perhaps long ago.
+	for i := r.Index + 1; i < len(batch.Calls); i++ {
+		if later := &batch.Calls[i]; !later.Started && later.Result == nil && later.Claim.Conflicts(c.Claim) {
+			later.refuse("Not run: an earlier call of the same reply was interrupted. Send this one again if it is still wanted.")
+		}
+	}
+	return nil
+}
+
+func (c *Call) lose() {
+	c.refuse("Interrupted: Heddle stopped while this call was running, so it may have had all, part or none of its effect. It was not run again. Check before you repeat it.")
+}
+
+func (s *step) advanceBatch() bool {
+	run := s.run()
+	if run.Aborted {
+		run.Batch.abandon()
+	} else if !s.env.Paused {
+		s.dispatch(&run.Batch)
+	}
+	if !s.writeResults(&run.Batch) {
+		return false
+	}
+	for _, note := range run.Batch.Notes {
+		s.writeNote(note)
+	}
+	run.Streak = run.Streak.after(run.Batch)
+	if run.Streak.Turns > endAfter && !run.Aborted {
+		return s.end(record.Failed, "the model kept repeating a call to "+run.Batch.Calls[0].Call.Name+" that fails; rephrase the request, or use another model")
+	}
+	s.enter(Asking)
+	return true
+}
+
+// abandon answers every call that no running effect will answer.
+func (b *Batch) abandon() {
+	for i := b.Written; i < len(b.Calls); i++ {
+		switch c := &b.Calls[i]; {
+		case c.busy || c.Result != nil:
+		case c.Started:
+			c.lose()
+		default:
+			c.refuse("Not run: the user stopped the run first.")
+		}
+	}
+}
+
+// dispatch starts each call that conflicts with no unanswered call before it.
+func (s *step) dispatch(b *Batch) {
+	var ahead []tool.Claim
+	running := 0
+	for _, c := range b.Calls[b.Written:] {
+		if c.busy {
+			running++
+		}
+	}
+	for i := b.Written; i < len(b.Calls) && running < MaxParallel; i++ {
+		c := &b.Calls[i]
+		if c.Result != nil {
+			continue
+		}
+		if !c.busy && !slices.ContainsFunc(ahead, c.Claim.Conflicts) {
+			s.Effects = append(s.Effects, Invoke{Reply: b.Reply, Index: i, Call: c.Call, Interrupted: c.Started, ReplaySafe: c.ReplaySafe})
+			c.Started, c.busy = true, true
+			running++
+		}
+		ahead = append(ahead, c.Claim)
+	}
+}
+
+// writeResults moves results into the tree in the order of their calls, and
+// reports whether all are there.
+func (s *step) writeResults(b *Batch) bool {
+	for ; b.Written < len(b.Calls) && b.Calls[b.Written].Result != nil; b.Written++ {
+		c := &b.Calls[b.Written]
+		s.write(record.Entry{Kind: record.KindResult, Details: c.Result.Details, Message: &model.Message{
+			Role: model.Tool, Parts: c.Result.Parts, CallID: c.Call.ID, ToolName: c.Call.Name, IsError: c.Result.IsError,
+		}})
+		b.Worked = b.Worked || !c.Result.IsError
+		for _, note := range c.Result.Notes {
+			if !slices.Contains(b.Notes, note) {
+				b.Notes = append(b.Notes, note)
+			}
+		}
+		c.Result = nil
+	}
+	return b.Written == len(b.Calls)
+}

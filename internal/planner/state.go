@@ -1,0 +1,138 @@
+// Package planner decides what a strand does next. It is a pure state machine,
+// with no I/O, clock or randomness: [Step] takes a state and an event, and returns
+// a [Plan]. The caller commits the plan and only then performs its effects.
+//
+// There is no recovery procedure. Whether an effect is running is known only to
+// fields that are not stored, so a state read back after a crash shows its
+// intents as having no effect behind them, and the usual rules deal with that.
+package planner
+
+import (
+	"slices"
+	"time"
+
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+// Strand is the whole state of a strand. Its JSON form is written at every step,
+// so whatever can be large is left out of it, for the caller to keep apart.
+type Strand struct {
+	Name string         `json:"-"`
+	Leaf record.EntryID `json:"leaf"`
+	Pin  record.EntryID `json:"pin,omitempty"`
+	// Inputs counts what was ever admitted. It numbers queued inputs and runs.
+	Inputs int `json:"inputs"`
+	// Queue is held, after an abort, when it is not empty and there is no Run.
+	Queue  []Queued      `json:"-"`
+	Run    *Run          `json:"run,omitempty"`
+	Last   record.RunID  `json:"last,omitempty"`
+	Totals record.Totals `json:"totals"`
+}
+
+// Queued is an input that is not yet in the tree.
+type Queued struct {
+	Number int `json:"number"`
+	// Run is the run that a follow-up will start. A steer has none.
+	Run   record.RunID `json:"run,omitempty"`
+	Input record.Input `json:"input"`
+}
+
+// Phase is what a run is waiting for.
+type Phase string
+
+// The phases.
+const (
+	Asking  Phase = "asking"  // the model
+	Calling Phase = "calling" // a reply's calls
+	Ending  Phase = "ending"  // the hooks that may keep a run going
+)
+
+// Run is an open run.
+type Run struct {
+	ID      record.RunID  `json:"id"`
+	Limits  record.Limits `json:"limits,omitzero"`
+	Phase   Phase         `json:"phase"`
+	Aborted bool          `json:"aborted,omitempty"`
+	// Next is the first run that was asked for after the abort, which does not hold it.
+	Next   record.RunID  `json:"next,omitempty"`
+	Steps  int           `json:"steps"`
+	Totals record.Totals `json:"totals"`
+	// Begun says that the run-start hooks have had their say.
+	Begun  bool   `json:"begun,omitempty"`
+	Streak Streak `json:"streak,omitzero"`
+	// Answer is the text so far of what would be the final answer, and Cuts counts
+	// how often the output limit has broken it.
+	Answer string `json:"answer,omitempty"`
+	Cuts   int    `json:"cuts,omitempty"`
+
+	Ask   Ask   `json:"ask,omitzero"`
+	Batch Batch `json:"batch,omitzero"`
+
+	// busy says that this process is running the effect of Asking or Ending.
+	busy bool
+}
+
+// Ask is the progress of one step toward a reply.
+type Ask struct {
+	// Prepared says that the before-request hooks have had their say.
+	Prepared bool `json:"prepared,omitempty"`
+	// Sent is the intent to send a request.
+	Sent      bool      `json:"sent,omitempty"`
+	Failures  int       `json:"failures,omitempty"`
+	NotBefore time.Time `json:"not_before,omitzero"`
+}
+
+// Batch is the calls of one reply.
+type Batch struct {
+	Reply record.EntryID `json:"reply"`
+	Calls []Call         `json:"calls"`
+	// Written counts the leading calls whose results are in the tree.
+	Written int `json:"written,omitempty"`
+	// Worked says that some call succeeded.
+	Worked bool     `json:"worked,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
+}
+
+// Call is one call of a batch.
+type Call struct {
+	Traits
+	// Started is the intent to run the call.
+	Started bool `json:"started,omitempty"`
+
+	// Call is in the reply's entry.
+	Call model.Call `json:"-"`
+	// Result waits here while an earlier call is unanswered.
+	Result *tool.Result `json:"-"`
+
+	// busy says that this process is running the call.
+	busy bool
+}
+
+// Traits is what a tool says about a call before it runs.
+type Traits struct {
+	Claim      tool.Claim `json:"claim,omitzero"`
+	ReplaySafe bool       `json:"replay_safe,omitempty"`
+}
+
+func (s Strand) clone() Strand {
+	s.Queue = slices.Clone(s.Queue)
+	if s.Run != nil {
+		run := *s.Run
+		run.Batch.Calls = slices.Clone(run.Batch.Calls)
+		run.Batch.Notes = slices.Clip(run.Batch.Notes)
+		s.Run = &run
+	}
+	return s
+}
+
+// Pending reports whether run is open or queued.
+func (s Strand) Pending(run record.RunID) bool {
+	return s.Run != nil && s.Run.ID == run || s.queued(run) >= 0
+}
+
+// queued finds the follow-up that will start run, or returns -1.
+func (s Strand) queued(run record.RunID) int {
+	return slices.IndexFunc(s.Queue, func(q Queued) bool { return q.Run == run && run != "" })
+}

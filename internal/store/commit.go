@@ -1,0 +1,128 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/heddle-agent/heddle/record"
+)
+
+var (
+	// ErrConflict means that an expectation failed, and so nothing was written.
+	ErrConflict = errors.New("changed since it was read")
+	// ErrFenced means that a later writer has taken over the session.
+	ErrFenced = errors.New("another process has taken over the session")
+)
+
+// Tx is written whole or not at all.
+type Tx struct {
+	// Expect maps registers to the Seq that each must have; zero means absent.
+	Expect map[string]record.Seq
+	// Entries have ids that no entry has yet.
+	Entries []record.Entry
+	// Registers maps keys to new values; nil deletes.
+	Registers map[string]json.RawMessage
+	Charges   []record.Charge
+}
+
+// Empty reports whether tx has nothing to check or write.
+func (tx *Tx) Empty() bool {
+	return len(tx.Expect)+len(tx.Entries)+len(tx.Registers)+len(tx.Charges) == 0
+}
+
+// Commit returns once tx is on disk. After any error but [ErrConflict] the
+// caller cannot know whether it is, and must reopen the session to find out.
+func (s *Store) Commit(tx Tx) (record.Seq, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	seq := s.seq + 1
+	err := s.transact(func() error {
+		switch n, err := s.exec("UPDATE head SET seq = ? WHERE epoch = ?", seq, s.epoch); {
+		case err != nil:
+			return err
+		case n == 0:
+			return ErrFenced
+		}
+		if err := s.check(tx.Expect); err != nil {
+			return err
+		}
+		return s.write(tx, seq)
+	})
+	if errors.Is(err, ErrConflict) {
+		return 0, err
+	} else if err != nil {
+		return 0, fmt.Errorf("write session %s: %w", s.path, err)
+	}
+	s.seq = seq
+	return seq, nil
+}
+
+// Check reports whether a transaction with these expectations would conflict.
+func (s *Store) Check(expect map[string]record.Seq) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.check(expect)
+}
+
+func (s *Store) check(expect map[string]record.Seq) error {
+	for key, want := range expect {
+		var got record.Seq
+		if err := s.scanOne("SELECT seq FROM registers WHERE key = ?", []any{key}, &got); err != nil {
+			return err
+		}
+		if got != want {
+			return fmt.Errorf("%s: %w", key, ErrConflict)
+		}
+	}
+	return nil
+}
+
+func (s *Store) write(tx Tx, seq record.Seq) error {
+	for _, e := range tx.Entries {
+		var ends *record.RunID
+		if e.Outcome != nil {
+			ends = &e.Outcome.Run
+		}
+		if err := s.insert("INSERT INTO entries (body, id, parent, ends) VALUES (?, ?, ?, ?)", e, e.ID, e.Parent, ends); err != nil {
+			return err
+		}
+	}
+	for _, c := range tx.Charges {
+		if err := s.insert("INSERT INTO usage (body) VALUES (?)", c); err != nil {
+			return err
+		}
+	}
+	for key, value := range tx.Registers {
+		var err error
+		if value == nil {
+			_, err = s.exec("DELETE FROM registers WHERE key = ?", key)
+		} else {
+			_, err = s.exec("INSERT INTO registers VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET seq = ?2, value = ?3", key, seq, string(value))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// insert runs a statement whose first argument is body as JSON.
+func (s *Store) insert(query string, body any, args ...any) error {
+	text, err := Encode(body)
+	if err == nil {
+		_, err = s.exec(query, append([]any{string(text)}, args...)...)
+	}
+	return err
+}
+
+// Encode is JSON as the store keeps it. It leaves "<" and the like unescaped, so
+// that a call's arguments read back as the very bytes that were sent.
+func Encode(v any) (json.RawMessage, error) {
+	var b bytes.Buffer
+	enc := json.NewEncoder(&b)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return bytes.TrimSuffix(b.Bytes(), []byte("\n")), err
+}

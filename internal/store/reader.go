@@ -1,0 +1,171 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/heddle-agent/heddle/record"
+)
+
+// ErrEmpty means that a crash came before the session's first commit.
+var ErrEmpty = errors.New("it holds nothing yet")
+
+// Reader reads a session, which may have a writer. It is safe for concurrent use.
+type Reader struct {
+	mu sync.Mutex
+	*conn
+	path, id string
+}
+
+// OpenReader opens the session at path for reading. A file in an older format is migrated first.
+func OpenReader(ctx context.Context, path string) (*Reader, error) {
+	r, err := openReader(ctx, path, migrations())
+	if err != nil {
+		return nil, fmt.Errorf("read session %s: %w", path, err)
+	}
+	return r, nil
+}
+
+func openReader(ctx context.Context, path string, steps []string) (*Reader, error) {
+	r, version, err := look(path, len(steps))
+	if err != nil {
+		return nil, err
+	}
+	if version == 0 {
+		return nil, errors.Join(ErrEmpty, r.Close())
+	}
+	if version < len(steps) {
+		var s *Store
+		if s, err = open(ctx, path, steps); err == nil {
+			err = s.Close()
+		}
+	}
+	if err == nil {
+		err = r.scanOne("SELECT id FROM head", nil, &r.id)
+	}
+	if err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+// look opens a file without changing it, and returns its format version.
+func look(path string, newest int) (*Reader, int, error) {
+	path, err := filepath.Abs(path)
+	if err == nil {
+		_, err = os.Stat(path) // SQLite's own error would not say what is wrong
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	c, err := dial(path, "ro")
+	if err != nil {
+		return nil, 0, err
+	}
+	r := &Reader{conn: c, path: path}
+	version, err := r.version(newest)
+	if err != nil {
+		return nil, 0, errors.Join(err, r.Close())
+	}
+	return r, version, nil
+}
+
+// Close closes the file.
+func (r *Reader) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.close()
+}
+
+// ID is random, and was chosen when the session was created.
+func (r *Reader) ID() string { return r.id }
+
+// Register reads one register. One that does not exist has a zero Seq.
+func (r *Reader) Register(key string) (record.Fact, error) {
+	fact := record.Fact{Key: key}
+	err := r.read("SELECT seq, value FROM registers WHERE key = ?", []any{key}, func() error { return nil }, &fact.Seq, (*[]byte)(&fact.Value))
+	return fact, err
+}
+
+// Registers lists, by key, the registers whose keys start with prefix.
+func (r *Reader) Registers(prefix string) ([]record.Fact, error) {
+	var facts []record.Fact
+	var f record.Fact
+	// No UTF-8 holds the byte ff, so the range ends just after the last match.
+	err := r.read("SELECT key, seq, value FROM registers WHERE key >= ? AND key < ? ORDER BY key", []any{prefix, prefix + "\xff"},
+		func() error { facts = append(facts, f); return nil }, &f.Key, &f.Seq, (*[]byte)(&f.Value))
+	return facts, err
+}
+
+// LastEntry is the id of the newest entry, or zero.
+func (r *Reader) LastEntry() (record.EntryID, error) {
+	var id record.EntryID
+	err := r.read("SELECT coalesce(max(id), 0) FROM entries", nil, func() error { return nil }, &id)
+	return id, err
+}
+
+// Entry reads one entry.
+func (r *Reader) Entry(id record.EntryID) (record.Entry, error) {
+	entries, err := bodies[record.Entry](r, "SELECT body FROM entries WHERE id = ?", id)
+	if err == nil && len(entries) == 0 {
+		err = fmt.Errorf("session %s has no entry %d", r.path, id)
+	}
+	if err != nil {
+		return record.Entry{}, err
+	}
+	return entries[0], nil
+}
+
+// Entries lists up to limit entries that follow after, oldest first.
+func (r *Reader) Entries(after record.EntryID, limit int) ([]record.Entry, error) {
+	return bodies[record.Entry](r, "SELECT body FROM entries WHERE id > ? ORDER BY id LIMIT ?", after, limit)
+}
+
+// Branch lists leaf and those of its ancestors whose ids are at least from, oldest first.
+func (r *Reader) Branch(from, leaf record.EntryID) ([]record.Entry, error) {
+	return bodies[record.Entry](r, `
+		WITH RECURSIVE branch (id) AS (
+			SELECT ?1 UNION ALL SELECT parent FROM entries JOIN branch USING (id) WHERE parent >= ?2 AND parent < id)
+		SELECT body FROM entries WHERE id IN branch ORDER BY id`, leaf, from)
+}
+
+// Outcome returns how a run ended, or nil if it has not.
+func (r *Reader) Outcome(run record.RunID) (*record.Outcome, error) {
+	entries, err := bodies[record.Entry](r, "SELECT body FROM entries WHERE ends = ?", run)
+	if err != nil || len(entries) == 0 {
+		return nil, err
+	}
+	return entries[0].Outcome, nil
+}
+
+// Charges lists the usage ledger, oldest first.
+func (r *Reader) Charges() ([]record.Charge, error) {
+	return bodies[record.Charge](r, "SELECT body FROM usage ORDER BY id")
+}
+
+// bodies decodes the one JSON column of a query.
+func bodies[T any](r *Reader, query string, args ...any) ([]T, error) {
+	var all []T
+	var body []byte
+	err := r.read(query, args, func() error {
+		var v T
+		err := json.Unmarshal(body, &v)
+		all = append(all, v)
+		return err
+	}, &body)
+	return all, err
+}
+
+func (r *Reader) read(query string, args []any, each func() error, dest ...any) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.scanAll(query, args, each, dest...); err != nil {
+		return fmt.Errorf("read session %s: %w", r.path, err)
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+// Package store keeps a session in one SQLite file: a write-once tree of
+// entries, mutable registers and a usage ledger, changed by atomic transactions.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/heddle-agent/heddle/record"
+)
+
+// ErrLocked means that another writer has the session open.
+var ErrLocked = errors.New("another process has it open; wait for that one to finish, or stop it")
+
+// lockPatience covers the moment between a writer being killed and the kernel
+// releasing its lock.
+const lockPatience = 250 * time.Millisecond
+
+// Store is a session's only writer. It is safe for concurrent use.
+type Store struct {
+	Reader
+	lock  *flock.Flock
+	epoch int64
+	seq   record.Seq
+}
+
+// Open opens the session at path for writing, creating it if need be.
+func Open(ctx context.Context, path string) (*Store, error) {
+	s, err := open(ctx, path, migrations())
+	if err != nil {
+		return nil, fmt.Errorf("open session %s: %w", path, err)
+	}
+	return s, nil
+}
+
+func open(ctx context.Context, path string, steps []string) (_ *Store, err error) {
+	if path, err = vet(path, len(steps)); err != nil {
+		return nil, err
+	}
+	s := &Store{lock: flock.New(path + ".lock")}
+	patient, cancel := context.WithTimeout(ctx, lockPatience)
+	defer cancel()
+	if _, err := s.lock.TryLockContext(patient, 5*time.Millisecond); err != nil {
+		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+			return nil, ErrLocked
+		}
+		return nil, err
+	}
+	if s.conn, err = dial(path, "rw"); err != nil {
+		return nil, errors.Join(err, s.lock.Close())
+	}
+	s.path = path
+	if err := s.claim(steps); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// vet creates the file, for its owner alone, or else checks through a read-only
+// connection that it is ours to change. It returns the file's real path, so that
+// all its names share one lock.
+func vet(path string, newest int) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	switch {
+	case err == nil:
+		err = file.Close()
+	case errors.Is(err, fs.ErrExist):
+		var r *Reader
+		if r, _, err = look(path, newest); err == nil {
+			err = r.Close()
+		}
+	}
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
+
+// claim migrates the file and takes a new epoch, which fences any writer that
+// got round the lock.
+func (s *Store) claim(steps []string) error {
+	// fullfsync makes a sync reach the disk on macOS; elsewhere it does nothing.
+	const settings = `PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA cache_size = -512`
+	if err := s.script(settings); err != nil {
+		return err
+	}
+	return s.transact(func() error {
+		if err := s.migrate(steps); err != nil {
+			return err
+		}
+		return s.scanOne("UPDATE head SET epoch = epoch + 1 RETURNING id, epoch, seq", nil, &s.id, &s.epoch, &s.seq)
+	})
+}
+
+// Close closes the file and then lets the next writer in.
+func (s *Store) Close() error {
+	return errors.Join(s.Reader.Close(), s.lock.Close())
+}
+
+// Writing reports whether some process has the session at path open for writing.
+func Writing(path string) bool {
+	lock := flock.New(path+".lock", flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
+}

@@ -1,0 +1,69 @@
+// Package record defines what a session holds and reports: its entries, inputs,
+// outcomes, charges and events. Their JSON forms are stored in session files and
+// printed by commands, so fields may be added but never renamed.
+package record
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/heddle-agent/heddle/model"
+)
+
+// EntryID numbers a session's entries from 1, in the order of their commits.
+type EntryID int64
+
+// Entry is one node of a session's tree. It is never changed once written.
+type Entry struct {
+	ID     EntryID   `json:"id"`
+	Parent EntryID   `json:"parent,omitempty"`
+	Kind   Kind      `json:"kind"`
+	Strand string    `json:"strand"`
+	Run    RunID     `json:"run,omitempty"`
+	Time   time.Time `json:"time"`
+
+	// Message is set on the kinds that the model reads.
+	Message *model.Message `json:"message,omitempty"`
+	// Author is the person behind an input, or the feature behind a note.
+	Author string `json:"author,omitempty"`
+	// Usage is what the provider reported for a reply.
+	Usage *model.Usage `json:"usage,omitempty"`
+	// Details is what a result holds for front ends.
+	Details json.RawMessage `json:"details,omitempty"`
+
+	Pin     *Pin     `json:"pin,omitempty"`
+	Retry   *Retry   `json:"retry,omitempty"`
+	Outcome *Outcome `json:"outcome,omitempty"`
+}
+
+// Kind says what an entry records.
+type Kind string
+
+// The kinds of entry. The model reads the first four.
+const (
+	KindInput  Kind = "input"  // what a person or program asked
+	KindNote   Kind = "note"   // news from Heddle or a feature
+	KindReply  Kind = "reply"  // what the model said
+	KindResult Kind = "result" // the answer to one call
+	KindPin    Kind = "pin"
+	KindRetry  Kind = "retry"
+	KindEnd    Kind = "end" // a run's Outcome
+)
+
+// Pin is the fixed start of a strand's requests. Providers' caches and signatures
+// depend on it, so it changes only by a new pin.
+type Pin struct {
+	Model  string           `json:"model"`
+	System string           `json:"system,omitempty"`
+	Tools  []model.ToolSpec `json:"tools,omitempty"`
+	// Basis is a digest of the settings that the pin was made from.
+	Basis string `json:"basis"`
+}
+
+// Retry is a failed attempt that will be made again. Whatever it streamed is void.
+type Retry struct {
+	Attempt int       `json:"attempt"`
+	Of      int       `json:"of"`
+	Reason  string    `json:"reason"`
+	At      time.Time `json:"at"`
+}

@@ -1,0 +1,14 @@
+package record
+
+import "encoding/json"
+
+// Seq numbers a session's transactions from 1.
+type Seq int64
+
+// Fact is a piece of mutable state.
+type Fact struct {
+	Key   string          `json:"key"`
+	Value json.RawMessage `json:"value"`
+	// Seq is the transaction that last wrote the fact, or zero if it does not exist.
+	Seq Seq `json:"seq"`
+}

@@ -1,0 +1,94 @@
+package record
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/heddle-agent/heddle/model"
+)
+
+// RunID names a run within its session, as "main#3".
+type RunID string
+
+// NewRunID names the run that a strand's nth input starts.
+func NewRunID(strand string, n int) RunID { return RunID(strand + "#" + strconv.Itoa(n)) }
+
+// Strand is the strand that the run belongs to.
+func (id RunID) Strand() string {
+	strand, _, _ := strings.Cut(string(id), "#")
+	return strand
+}
+
+// Input is a message for a strand.
+type Input struct {
+	Parts  []model.Part `json:"parts"`
+	Author string       `json:"author,omitempty"`
+	// Note marks news from a feature, as opposed to a person's request.
+	Note bool `json:"note,omitempty"`
+	// Limits bound the run that the input starts or joins.
+	Limits Limits `json:"limits,omitzero"`
+}
+
+// Limits bound a run. Zero means no bound.
+type Limits struct {
+	// Steps is the most replies that the model may give.
+	Steps int `json:"steps,omitempty"`
+}
+
+// Delivery says what an input does when its strand has a run open.
+// On an idle strand each of them starts a run.
+type Delivery string
+
+// The deliveries.
+const (
+	Prompt   Delivery = "prompt"    // it is refused
+	Steer    Delivery = "steer"     // it joins the run, after the current batch of calls
+	FollowUp Delivery = "follow_up" // it gets a run of its own, afterwards
+)
+
+// Status is how a run ended.
+type Status string
+
+// The statuses.
+const (
+	Completed Status = "completed"
+	Failed    Status = "failed"
+	Limited   Status = "limited"
+	Aborted   Status = "aborted"
+)
+
+// Outcome is the end of a run.
+type Outcome struct {
+	Run    RunID  `json:"run"`
+	Status Status `json:"status"`
+	// Text is the model's final answer.
+	Text string `json:"text,omitempty"`
+	// Reason says why the run did not complete.
+	Reason string `json:"reason,omitempty"`
+	Steps  int    `json:"steps"`
+	Totals Totals `json:"totals"`
+}
+
+// StrandConfig is what sets a strand apart from its session's agent.
+type StrandConfig struct {
+	// Model names another model than the agent's.
+	Model string `json:"model,omitempty"`
+	// Instructions follow the agent's.
+	Instructions string `json:"instructions,omitempty"`
+	// Tools narrows the agent's tools. Nil means all of them; empty means none.
+	Tools []string `json:"tools"`
+}
+
+// StrandInfo is the state of a strand at one moment.
+type StrandInfo struct {
+	Name   string       `json:"name"`
+	Config StrandConfig `json:"config"`
+	Leaf   EntryID      `json:"leaf"`
+	// Open is the run that has started and not ended, if any.
+	Open RunID `json:"open,omitempty"`
+	// Last is the run that ended last, if any.
+	Last RunID `json:"last,omitempty"`
+	// Queued counts inputs that are stored but not yet in the tree.
+	Queued int    `json:"queued,omitempty"`
+	Totals Totals `json:"totals"`
+}

@@ -1,0 +1,158 @@
+package heddle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/heddle-agent/heddle/internal/engine"
+	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/internal/store"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// Errors to test for with [errors.Is].
+var (
+	// ErrLocked means that another process has the session open.
+	ErrLocked = store.ErrLocked
+	// ErrNewer means that a later release wrote the session, which is left untouched.
+	ErrNewer = store.ErrNewer
+	// ErrEmpty means that the file has never been written to.
+	ErrEmpty = store.ErrEmpty
+	// ErrConflict means that an [Expect] failed, and so nothing was written.
+	ErrConflict = store.ErrConflict
+	// ErrBusy refuses a prompt for a strand that has a run open.
+	ErrBusy = planner.ErrBusy
+	// ErrClosed refuses work for a session that is closed.
+	ErrClosed = engine.ErrClosed
+	// ErrAborted is the [context.Cause] that a tool sees when its run is aborted.
+	ErrAborted = engine.ErrAborted
+	// ErrNoStrand means that the session has no strand of that name.
+	ErrNoStrand = engine.ErrNoStrand
+	// ErrStrandExists refuses a second strand of the same name.
+	ErrStrandExists = engine.ErrStrandExists
+)
+
+// closeWait is how long [Session.Close] waits for running work.
+const closeWait = 10 * time.Second
+
+// Session is an open session. It is safe for concurrent use.
+//
+// It embeds the strand named "main", so session.Prompt prompts that one.
+type Session struct {
+	*Strand
+	*History
+
+	engine *engine.Engine
+	// closeFeatures runs the Close hooks, once.
+	closeFeatures func() error
+}
+
+// An Option adjusts [Open].
+type Option func(*options)
+
+type options struct{ paused bool }
+
+// Paused is the [Option] that leaves interrupted runs waiting until the first
+// input or [Strand.Resume], so that the caller can steer or abort them first.
+func Paused(o *options) { o.paused = true }
+
+// Open opens the session stored at path, creating it if need be, and goes on
+// with any run that was interrupted. ctx bounds only the opening; tools and hooks
+// see its values.
+func Open(ctx context.Context, path string, agent Agent, opts ...Option) (*Session, error) {
+	var o options
+	for _, opt := range opts {
+		opt(&o)
+	}
+	config, err := agent.config()
+	if err != nil {
+		return nil, err
+	}
+	e, err := engine.Open(ctx, path, config)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{History: &History{e.Reader()}, engine: e}
+	s.Strand = s.On(engine.Main)
+	if err = s.openFeatures(agent.Features); err == nil && !o.paused {
+		err = e.Proceed()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Session) openFeatures(features []Feature) error {
+	var closers []func() error
+	s.closeFeatures = sync.OnceValue(func() (err error) {
+		for _, closer := range slices.Backward(closers) {
+			err = errors.Join(err, closer())
+		}
+		return err
+	})
+	for _, f := range features {
+		if f.Open != nil {
+			if err := f.Open(s, &Facts{session: s, FactReader: s.FeatureFacts(f.Name)}); err != nil {
+				return fmt.Errorf("%s: %w", f.Name, err)
+			}
+		}
+		if f.Close != nil {
+			closers = append(closers, f.Close)
+		}
+	}
+	return nil
+}
+
+// Close is [Session.Shutdown] with a deadline of ten seconds.
+func (s *Session) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
+	defer cancel()
+	return s.Shutdown(ctx)
+}
+
+// Shutdown refuses new work, cancels what is running, and waits for it until ctx
+// ends; the error names whatever had not stopped by then. It aborts nothing: open
+// runs go on when the session is next opened.
+func (s *Session) Shutdown(ctx context.Context) error {
+	return errors.Join(s.engine.Close(ctx), s.closeFeatures())
+}
+
+// On returns the strand of that name. If there is none, its methods fail with [ErrNoStrand].
+func (s *Session) On(strand string) *Strand { return &Strand{session: s, name: strand} }
+
+// Run returns the run of that id, which may have ended, or begun in another process.
+func (s *Session) Run(id record.RunID) *Run { return &Run{ID: id, session: s} }
+
+// Facts returns the session's shared facts. They are kept apart from the engine's
+// state and from each feature's, so they are safe to hand to a model's tool.
+func (s *Session) Facts() *Facts { return &Facts{session: s, FactReader: s.SharedFacts()} }
+
+// Watch says which events [Session.Events] yields.
+type Watch struct {
+	// After is the last entry that the caller has seen.
+	After record.EntryID
+	// Previews adds the text of replies and calls while they are in flight.
+	Previews bool
+}
+
+// Events yields what has happened since w.After, on every strand, and then what
+// happens next. It ends with an error when ctx or the session does. A slow reader
+// never slows the session.
+func (s *Session) Events(ctx context.Context, w Watch) iter.Seq2[record.Event, error] {
+	return func(yield func(record.Event, error) bool) {
+		watcher := s.engine.Watch(w.After, w.Previews)
+		defer watcher.Close()
+		for {
+			event, err := watcher.Next(ctx)
+			if !yield(event, err) || err != nil {
+				return
+			}
+		}
+	}
+}

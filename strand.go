@@ -1,0 +1,135 @@
+package heddle
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// Text returns an input that is only text.
+func Text(s string) record.Input { return record.Input{Parts: []model.Part{model.Text(s)}} }
+
+// Strand is a named line of conversation, with at most one run open at a time.
+// An input is on disk when the method that takes it returns without error.
+type Strand struct {
+	session *Session
+	name    string
+}
+
+// Prompt starts a run, or fails with [ErrBusy] if one is open.
+func (s *Strand) Prompt(in record.Input) (*Run, error) { return s.deliver(record.Prompt, in) }
+
+// Steer adds to the open run, after its current batch of calls. If none is open it starts one.
+func (s *Strand) Steer(in record.Input) (*Run, error) { return s.deliver(record.Steer, in) }
+
+// FollowUp queues a run behind the open one. If none is open it starts at once.
+func (s *Strand) FollowUp(in record.Input) (*Run, error) { return s.deliver(record.FollowUp, in) }
+
+func (s *Strand) deliver(how record.Delivery, in record.Input) (*Run, error) {
+	receipt, err := s.session.Facts().Commit(Deliver(s.name, how, in))
+	if err != nil {
+		return nil, err
+	}
+	return receipt.Runs[0], nil
+}
+
+// Resume returns the open run, or else starts what an abort left queued. The run
+// is nil if there is neither. Limits that are not zero replace the run's.
+func (s *Strand) Resume(limits record.Limits) (*Run, error) {
+	id, err := s.session.engine.Resume(s.name, limits)
+	if err != nil || id == "" {
+		return nil, err
+	}
+	return s.session.Run(id), nil
+}
+
+// Info describes the strand as it is now.
+func (s *Strand) Info() (record.StrandInfo, error) { return s.session.engine.Strand(s.name) }
+
+// Ask sends a follow-up and returns the model's answer. A run that does not
+// complete gives a [*RunError]. The end of ctx ends the wait, not the run.
+func (s *Strand) Ask(ctx context.Context, in record.Input) (string, error) {
+	run, err := s.FollowUp(in)
+	if err != nil {
+		return "", err
+	}
+	outcome, err := run.Wait(ctx)
+	if err != nil {
+		return "", err
+	}
+	return outcome.Text, failure(outcome)
+}
+
+// Stream sends a follow-up and yields the events of its run, up to the entry that
+// ends it. A run that does not complete then yields a [*RunError]. Leaving the
+// loop, or the end of ctx, ends the stream, not the run.
+func (s *Strand) Stream(ctx context.Context, in record.Input) iter.Seq2[record.Event, error] {
+	return func(yield func(record.Event, error) bool) {
+		if err := s.stream(ctx, in, yield); err != nil {
+			yield(record.Event{}, err)
+		}
+	}
+}
+
+func (s *Strand) stream(ctx context.Context, in record.Input, yield func(record.Event, error) bool) error {
+	last, err := s.session.LastEntry()
+	if err != nil {
+		return err
+	}
+	watcher := s.session.engine.Watch(last, true)
+	defer watcher.Close()
+	run, err := s.FollowUp(in)
+	if err != nil {
+		return err
+	}
+	for {
+		event, err := watcher.Next(ctx)
+		if err != nil {
+			return err
+		}
+		if event.Run == run.ID && !yield(event, nil) {
+			return nil
+		}
+		if outcome, ended := event.Outcome(run.ID); ended {
+			return failure(outcome)
+		}
+	}
+}
+
+// Run is the work that one input starts.
+type Run struct {
+	ID      record.RunID
+	session *Session
+}
+
+// Wait returns how the run ended. The error is about the wait alone: ctx ended,
+// or the session stopped with the run still open.
+func (r *Run) Wait(ctx context.Context) (record.Outcome, error) {
+	return r.session.engine.Wait(ctx, r.ID)
+}
+
+// Abort records that the run is to stop and then cancels its work, without waiting.
+// It does nothing to a run that has ended. Inputs queued behind the run are held
+// until the strand's next input or [Strand.Resume].
+func (r *Run) Abort() error { return r.session.engine.Abort(r.ID) }
+
+// RunError is a run that ended without completing.
+type RunError struct{ Outcome record.Outcome }
+
+func (e *RunError) Error() string {
+	text := fmt.Sprintf("run %s %s", e.Outcome.Run, e.Outcome.Status)
+	if e.Outcome.Reason != "" {
+		text += ": " + e.Outcome.Reason
+	}
+	return text
+}
+
+func failure(o record.Outcome) error {
+	if o.Status == record.Completed {
+		return nil
+	}
+	return &RunError{o}
+}
