@@ -14,13 +14,16 @@ import (
 // introducer in binary output cannot swallow the text after it.
 var escapes = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|[\]P_^X][^\x07\x1b\n]*(\x07|\x1b\\)|[()][0-9A-B]|[78=>cM])`)
 
+// Valid returns b as valid UTF-8.
+func Valid(b []byte) string { return strings.ToValidUTF8(string(b), "\uFFFD") }
+
 // Clean returns output as valid UTF-8 that does nothing to a terminal. Escape
 // sequences are dropped, CR ends a line, and other controls become symbols.
 func Clean(output []byte) string {
 	if bytes.IndexByte(output, '\x1b') >= 0 {
 		output = escapes.ReplaceAll(output, nil)
 	}
-	text := strings.ReplaceAll(strings.ToValidUTF8(string(output), "\uFFFD"), "\r\n", "\n")
+	text := strings.ReplaceAll(Valid(output), "\r\n", "\n")
 	return strings.Map(func(r rune) rune {
 		switch {
 		case r == '\n' || r == '\t' || !unicode.IsControl(r):
@@ -64,18 +67,23 @@ func wholeRunes(b []byte) []byte {
 	return b
 }
 
-// Around returns about n bytes of a line, including those at offset at, and
-// says how many it left out on each side.
+// Start shows at most n bytes of a line of that length, and says how many follow.
+func Start(line []byte, length, n int, show func([]byte) string) string {
+	if line = Prefix(line, n); len(line) < length {
+		return show(line) + Gap(length-len(line))
+	}
+	return show(line)
+}
+
+// Around returns about n bytes of a line, centred on offset at, and says how
+// many it left out on each side.
 func Around(line []byte, at, n int) string {
-	var before, after string
-	if start := min(at-n/4, len(line)-n); start > 0 {
+	var before string
+	if start := min(at-n/2, len(line)-n); start > 0 {
 		rest := suffix(line, len(line)-start)
 		before, line = Gap(len(line)-len(rest)), rest
 	}
-	if kept := Prefix(line, n); len(kept) < len(line) {
-		after, line = Gap(len(line)-len(kept)), kept
-	}
-	return before + strings.ToValidUTF8(string(line), "\uFFFD") + after
+	return before + Start(line, len(line), n, Valid)
 }
 
 // Gap stands in for n bytes of text.

@@ -41,7 +41,7 @@ func (d *dfa) reset() {
 	d.states, d.memory, d.start = map[string]*state{}, 0, &state{before: edge}
 }
 
-func (d *dfa) matches(line []byte) bool {
+func (d *dfa) run(line []byte) int {
 	s := d.start
 	for i := 0; i < len(line); {
 		if c := line[i]; c < utf8.RuneSelf && s.ascii[c] != nil {
@@ -49,7 +49,7 @@ func (d *dfa) matches(line []byte) bool {
 			continue
 		}
 		if s == d.matched {
-			return true
+			return i
 		}
 		r, size := utf8.DecodeRune(line[i:])
 		s, i = d.step(s, r), i+size
@@ -58,7 +58,10 @@ func (d *dfa) matches(line []byte) bool {
 	if s != d.matched && s.ascii['\n'] == nil {
 		s.ascii['\n'] = d.follow(s, edge)
 	}
-	return s == d.matched || s.ascii['\n'] == d.matched
+	if s == d.matched || s.ascii['\n'] == d.matched {
+		return len(line)
+	}
+	return -1
 }
 
 // step is the slow path: a transition that is new, or not on ASCII.

@@ -6,10 +6,11 @@ package match
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
+
+	"github.com/heddle-agent/heddle/workspace/internal/lines"
 )
 
 const maxProgram = 20_000 // instructions
@@ -18,7 +19,6 @@ const maxProgram = 20_000 // instructions
 type Pattern struct {
 	program *syntax.Prog
 	needles []needle // every match holds one of these, if there are any
-	exact   *regexp.Regexp
 }
 
 // Compile parses an expression in the syntax of package regexp.
@@ -37,8 +37,7 @@ func Compile(expression string) (*Pattern, error) {
 	if len(p.program.Inst) > maxProgram {
 		return nil, fmt.Errorf("the pattern is too large; split it into several searches")
 	}
-	p.exact, err = regexp.Compile(expression)
-	return p, err
+	return p, nil
 }
 
 func needsNewline(re *syntax.Regexp) bool {
@@ -49,14 +48,6 @@ func needsNewline(re *syntax.Regexp) bool {
 		return slices.ContainsFunc(re.Sub, needsNewline)
 	}
 	return false
-}
-
-// Offset returns where in a matching line the match starts. It is slow.
-func (p *Pattern) Offset(line []byte) int {
-	if found := p.exact.FindIndex(line); found != nil {
-		return found[0]
-	}
-	return 0
 }
 
 // Matcher searches with a [Pattern], for one goroutine at a time.
@@ -87,12 +78,15 @@ func (m *Matcher) Lines(text []byte, yield func(start, end int) bool) {
 		if i := bytes.IndexByte(text[at:], '\n'); i >= 0 {
 			end = at + i + 1
 		}
-		if m.dfa.matches(TrimEnding(text[start:end])) && !yield(start, end) {
+		if m.End(lines.TrimEnding(text[start:end])) >= 0 && !yield(start, end) {
 			return
 		}
 		start = end
 	}
 }
+
+// End returns an offset just past the end of the line's earliest match, or -1.
+func (m *Matcher) End(line []byte) int { return m.dfa.run(line) }
 
 // candidate returns an offset in the first line at or after from that may match.
 func (m *Matcher) candidate(text []byte, from int) int {
@@ -105,15 +99,4 @@ func (m *Matcher) candidate(text []byte, from int) int {
 		}
 	}
 	return slices.Min(m.next)
-}
-
-// TrimEnding returns line without its LF or CRLF.
-func TrimEnding(line []byte) []byte {
-	if n := len(line); n > 0 && line[n-1] == '\n' {
-		line = line[:n-1]
-	}
-	if n := len(line); n > 0 && line[n-1] == '\r' {
-		line = line[:n-1]
-	}
-	return line
 }

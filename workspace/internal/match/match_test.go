@@ -37,7 +37,7 @@ func agree(t rapid.TB, expr, text string) {
 	})
 	reference := regexp.MustCompile(expr)
 	for line := range strings.Lines(text) {
-		if reference.Match(TrimEnding([]byte(line))) {
+		if reference.MatchString(strings.TrimRight(line, "\r\n")) {
 			want = append(want, line)
 		}
 	}

@@ -1,0 +1,59 @@
+package coding
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+
+	"github.com/heddle-agent/heddle/tool"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+//go:embed fs_edit.md
+var editDescription string
+
+type editArgs struct {
+	Path  string `json:"path"`
+	Edits []struct {
+		Old string `json:"old"`
+		New string `json:"new"`
+		All bool   `json:"all,omitempty" jsonschema:"Replace every occurrence"`
+	} `json:"edits"`
+}
+
+func (f *feature) edit() tool.Tool {
+	t := define(f, "fs_edit", editDescription, func(ctx context.Context, call tool.Call, in editArgs) (reply, error) {
+		request := workspace.Edit{Key: call.Key, Path: in.Path}
+		for _, e := range in.Edits {
+			request.Replacements = append(request.Replacements, workspace.Replacement(e))
+		}
+		change, _, err := withSeen(call.State, f.info.Abs(in.Path), func(known seen) (workspace.Change, error) {
+			request.Seen = known.Digest
+			return f.workspace.Edit(ctx, request)
+		})
+		if stale, ok := errors.AsType[*workspace.StaleError](err); ok {
+			err = fmt.Errorf(`%s; read it with fs_read first, or quote whole lines in "old", without "all".%s`, f.staleness(stale), unchanged)
+		}
+		if err != nil {
+			return reply{}, err
+		}
+		return f.edited(call.State, change), nil
+	}, f.claimsPath(true))
+	t.Recover = recovery(f, func(call tool.Call, _ editArgs, outcome workspace.Outcome) (reply, error) {
+		return f.edited(call.State, *outcome.Change), nil
+	})
+	return t
+}
+
+func (f *feature) edited(state tool.State, change workspace.Change) reply {
+	r := f.changeReply("Edited", change)
+	// The edit is made whatever happens here; with no record, the file counts as unread.
+	if known, err := load[seen](state, seenKey(change.Path)); err == nil && known.Digest != "" {
+		save(state, seenKey(change.Path), known.afterEdit(change))
+		if known.Digest != change.Before {
+			r.text += " It also has other changes, made since you read it."
+		}
+	}
+	return r
+}

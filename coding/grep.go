@@ -1,0 +1,44 @@
+package coding
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+
+	"github.com/heddle-agent/heddle/tool"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+//go:embed grep.md
+var grepDescription string
+
+type grepArgs struct {
+	Pattern string   `json:"pattern"`
+	Path    string   `json:"path,omitempty" jsonschema:"File or directory; default the workspace root"`
+	Globs   []string `json:"globs,omitempty" jsonschema:"Only these files, such as *.go or src/**; a leading ! excludes"`
+	Context int      `json:"context,omitempty" jsonschema:"Lines to show around each match, up to 50"`
+}
+
+func (f *feature) grep() tool.Tool {
+	return define(f, "grep", grepDescription, func(ctx context.Context, _ tool.Call, in grepArgs) (reply, error) {
+		matches, err := f.workspace.Grep(ctx, workspace.Grep(in))
+		var lines []string
+		for i, file := range matches.Files {
+			if i > 0 {
+				lines = append(lines, "")
+			}
+			lines = append(lines, f.name(file.Path))
+			for j, line := range file.Lines {
+				if in.Context > 0 && j > 0 && line.Number > file.Lines[j-1].Number+1 {
+					lines = append(lines, "--")
+				}
+				mark := '-'
+				if line.Match {
+					mark = ':'
+				}
+				lines = append(lines, fmt.Sprintf("%d%c%s", line.Number, mark, line.Text))
+			}
+		}
+		return reply{text: listing(lines, matches.More, matches.Unread), guidance: matches.Guidance}, err
+	}, tool.ReplaySafe, readsEverything)
+}

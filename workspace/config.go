@@ -1,0 +1,117 @@
+package workspace
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/heddle-agent/heddle/internal/sandbox"
+)
+
+// Config says what a local workspace may touch. Only Root is required.
+type Config struct {
+	// Root is the project's directory.
+	Root string
+	// State is Heddle's state directory, which is hidden. The default is
+	// $HEDDLE_HOME, or else ~/.heddle.
+	State string
+	// Private holds the workspace's own temp and cache directories, and Blobs its
+	// saved output. By default each is a new directory that Close removes.
+	Private, Blobs string
+
+	// Environ is the user's environment; nil means this process's. Commands get
+	// it less anything that looks like a credential.
+	Environ []string
+	// Env readmits a name ("NPM_TOKEN") or sets one ("CI=1").
+	Env []string
+	// Secrets names variables that hold credentials, whatever they are called.
+	Secrets []string
+
+	// Hide adds patterns to the credentials that cannot be read.
+	Hide []string
+	// ReadWorkspaceOnly limits reading to the workspace, the mounts and what programs need to run.
+	ReadWorkspaceOnly bool
+	Mounts            []Mount
+	// CacheLimit bounds the size of Private, in bytes. Zero means the default.
+	CacheLimit int64
+
+	// Network gives commands the host's network.
+	Network bool
+	// AllowHome accepts a Root that is the home directory or above it.
+	AllowHome bool
+	// Disabled runs commands with no jail. File operations still obey the policy.
+	Disabled bool
+}
+
+// Mount opens one more path to commands and file operations.
+type Mount struct {
+	Path     string
+	Writable bool
+}
+
+// complete fills in the defaults. scratch is the directory it made, if any.
+func (c Config) complete() (_ Config, scratch string, err error) {
+	if c.Root == "" {
+		return c, "", errors.New("the workspace has no Root; set it to the project's directory")
+	}
+	if c.Environ == nil {
+		c.Environ = os.Environ()
+	}
+	if c.State = cmp.Or(c.State, c.getenv("HEDDLE_HOME")); c.State == "" && c.getenv("HOME") != "" {
+		c.State = filepath.Join(c.getenv("HOME"), ".heddle")
+	}
+	if info, err := os.Stat(c.Root); err != nil || !info.IsDir() {
+		return c, "", fmt.Errorf("the workspace %s is not a directory; create it, or choose another", c.Root)
+	}
+	if c.Private == "" || c.Blobs == "" {
+		if scratch, err = os.MkdirTemp("", "heddle-"); err != nil {
+			return c, "", err
+		}
+		c.Private = cmp.Or(c.Private, filepath.Join(scratch, "private"))
+		c.Blobs = cmp.Or(c.Blobs, filepath.Join(scratch, "blobs"))
+	}
+	// The jail can show commands only a directory that exists when it is built.
+	err = os.MkdirAll(c.Blobs, 0o700)
+	for _, path := range []*string{&c.Root, &c.Blobs, &c.Private, &c.State} {
+		if *path != "" && err == nil {
+			*path, err = filepath.Abs(*path)
+		}
+	}
+	for _, path := range []*string{&c.Root, &c.Blobs} {
+		if err == nil {
+			*path, err = filepath.EvalSymlinks(*path)
+		}
+	}
+	return c, scratch, err
+}
+
+func (c Config) getenv(name string) string {
+	for _, variable := range slices.Backward(c.Environ) {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+func (c Config) info() Info {
+	return Info{Root: c.Root, Home: c.getenv("HOME"), OS: runtime.GOOS, Jailed: !c.Disabled, Network: c.Network || c.Disabled}
+}
+
+func (c Config) sandbox() sandbox.Config {
+	mounts := make([]sandbox.Mount, len(c.Mounts))
+	for i, mount := range c.Mounts {
+		mounts[i] = sandbox.Mount(mount)
+	}
+	return sandbox.Config{
+		Root: c.Root, State: c.State, Private: c.Private, Blobs: c.Blobs,
+		Environ: c.Environ, Env: c.Env, Secrets: c.Secrets,
+		Hide: c.Hide, ReadWorkspaceOnly: c.ReadWorkspaceOnly, Mounts: mounts, CacheLimit: c.CacheLimit,
+		Network: c.Network, AllowHome: c.AllowHome, Disabled: c.Disabled,
+	}
+}

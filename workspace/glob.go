@@ -1,0 +1,129 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/heddle-agent/heddle/workspace/internal/walk"
+)
+
+const (
+	searchBytes = 30_000
+	maxPaths    = 500
+
+	maxGlob   = 1000
+	maxBraces = 6 // each group multiplies the work of a match
+)
+
+// Glob implements [Workspace].
+func (l *Local) Glob(ctx context.Context, request Glob) (files Files, err error) {
+	pattern, err := parseGlob(request.Pattern)
+	if err != nil {
+		return files, err
+	}
+	dir, err := l.openDirectory(request.Path)
+	if err != nil {
+		return files, err
+	}
+	// The pattern's fixed start is a directory asked for by name, wherever it is.
+	if base, rest := doublestar.SplitPattern(request.Pattern); base != "." && rest != "" {
+		dir.Close()
+		if base = strings.TrimPrefix(base, "./"); base[0] != '/' && base[0] != '~' {
+			base = path.Join(dir.path, base)
+		}
+		if dir, err = l.openDirectory(base); errors.Is(err, fs.ErrNotExist) {
+			return files, nil
+		} else if err != nil {
+			return files, err
+		}
+		pattern = glob{text: rest, anchored: true}
+	}
+
+	first := walk.First[struct{}]{Budget: searchBytes}
+	files.Unread, err = l.walk(ctx, dir, func(path, rel string, isDir bool) bool {
+		return first.Beyond(path) || isDir && !pattern.mayMatchUnder(rel) || !isDir && !pattern.matches(rel)
+	}, func(f walk.File) error {
+		first.Add(walk.Result[struct{}]{Path: f.Path, Cost: max(len(l.info.Rel(f.Path)), searchBytes/maxPaths)})
+		return nil
+	})
+	results, more := first.Results()
+	for _, result := range results {
+		files.Paths = append(files.Paths, result.Path)
+	}
+	if files.More = more; more {
+		files.Unread = 0 // how far the walk got past the last result is chance
+	}
+	files.Guidance = l.nestedGuidance(dir.path)
+	return files, err
+}
+
+// glob matches paths from the directory being searched.
+type glob struct {
+	text     string
+	anchored bool // otherwise it matches names, at any depth
+}
+
+func parseGlob(text string) (glob, error) {
+	switch {
+	case text == "":
+		return glob{}, errors.New("the glob is empty; * matches every file")
+	case len(text) > maxGlob || strings.Count(text, "{") > maxBraces:
+		return glob{}, fmt.Errorf("a glob may have %d bytes and %d groups in braces; split it", maxGlob, maxBraces)
+	case !doublestar.ValidatePattern(text):
+		return glob{}, fmt.Errorf("the glob %q is malformed; close each [ and {, or put a backslash before it", text)
+	}
+	if strings.HasSuffix(text, "/") {
+		text += "**"
+	}
+	return glob{strings.TrimPrefix(strings.TrimPrefix(text, "./"), "/"), strings.Contains(text, "/")}, nil
+}
+
+func (g glob) matches(rel string) bool {
+	if !g.anchored {
+		rel = path.Base(rel)
+	}
+	return doublestar.MatchUnvalidated(g.text, rel)
+}
+
+func (g glob) mayMatchUnder(dir string) bool {
+	return !g.anchored || strings.Contains(g.text, "**") || strings.Count(dir, "/") < strings.Count(g.text, "/")
+}
+
+// globFilter is the globs of a [Grep]. An exclusion wins over an inclusion.
+type globFilter struct{ include, exclude []glob }
+
+func parseGlobFilter(texts []string) (filter globFilter, err error) {
+	for _, text := range texts {
+		text, excludes := strings.CutPrefix(text, "!")
+		g, err := parseGlob(text)
+		switch {
+		case err != nil:
+			return filter, err
+		case excludes:
+			filter.exclude = append(filter.exclude, g)
+		default:
+			filter.include = append(filter.include, g)
+		}
+	}
+	return filter, nil
+}
+
+// skips takes a path from the searched directory and from the root, since
+// models write globs from either.
+func (f globFilter) skips(rel, fromRoot string, isDir bool) bool {
+	matchesOne := func(globs []glob) bool {
+		for _, g := range globs {
+			if g.matches(rel) || g.anchored && g.matches(fromRoot) {
+				return true
+			}
+		}
+		return false
+	}
+	return matchesOne(f.exclude) || !isDir && len(f.include) > 0 && !matchesOne(f.include)
+}

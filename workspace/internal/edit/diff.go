@@ -1,0 +1,30 @@
+package edit
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/heddle-agent/heddle/workspace/internal/clip"
+)
+
+const (
+	maxDiff      = 16 << 10
+	maxDiffInput = 2 << 20
+)
+
+// Diff returns a unified diff for people to read: bounded, and safe on a terminal.
+func Diff(name string, before, after []byte) string {
+	if max(len(before), len(after)) > maxDiffInput {
+		return fmt.Sprintf("[too large to compare: %d bytes, were %d]\n", len(after), len(before))
+	}
+	old, _, _ := decode(name, before)
+	now, _, _ := decode(name, after)
+	name = strings.TrimPrefix(name, "/")
+	diff := []byte(clip.Clean([]byte(udiff.Unified("a/"+name, "b/"+name, withLF(old), withLF(now)))))
+	if kept := clip.Prefix(diff, maxDiff); len(kept) < len(diff) {
+		return fmt.Sprintf("%s\n%s\n", kept, clip.Gap(len(diff)-len(kept)))
+	}
+	return string(diff)
+}

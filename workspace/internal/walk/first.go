@@ -1,0 +1,59 @@
+package walk
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// First keeps the results that come first by path and fit in a budget. They are
+// the same in whatever order they arrive, so a parallel walk can stop early and
+// still be deterministic. It is safe for concurrent use.
+type First[T any] struct {
+	Budget int
+
+	mutex   sync.Mutex
+	results []Result[T]
+	cutoff  atomic.Pointer[string] // the path of the first result known not to fit
+}
+
+// Result is something found in a file, and how much of the budget it takes.
+type Result[T any] struct {
+	Path  string
+	Value T
+	Cost  int
+}
+
+// Add adds, in order, all the results of one file.
+func (f *First[T]) Add(results ...Result[T]) {
+	if len(results) == 0 {
+		return
+	}
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	if f.Beyond(results[0].Path) {
+		return
+	}
+	at, _ := slices.BinarySearchFunc(f.results, results[0].Path, func(r Result[T], path string) int { return strings.Compare(r.Path, path) })
+	f.results = slices.Insert(f.results, at, results...)
+	spent := 0
+	for i, r := range f.results {
+		if spent += r.Cost; spent > f.Budget {
+			f.results = slices.Delete(f.results, i, len(f.results))
+			f.cutoff.Store(&r.Path)
+			return
+		}
+	}
+}
+
+// Beyond reports whether nothing at or under path can be among the results.
+func (f *First[T]) Beyond(path string) bool {
+	cutoff := f.cutoff.Load()
+	return cutoff != nil && path > *cutoff
+}
+
+// Results returns what was kept, once adding is over, and whether there was more.
+func (f *First[T]) Results() (results []Result[T], more bool) {
+	return f.results, f.cutoff.Load() != nil
+}

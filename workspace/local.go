@@ -1,0 +1,160 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+
+	"github.com/heddle-agent/heddle/internal/sandbox"
+	"github.com/heddle-agent/heddle/tool"
+	"github.com/heddle-agent/heddle/workspace/internal/clip"
+)
+
+// Errors to test for with [errors.Is].
+var (
+	// ErrUnavailable means that no jail can be built here, so no command runs.
+	ErrUnavailable = sandbox.ErrUnavailable
+	// ErrDenied means that the policy does not allow a file operation.
+	ErrDenied = sandbox.ErrDenied
+)
+
+// Local is a [Workspace] on this machine. Commands run in a jail, and file
+// operations obey the same policy and see the same files.
+type Local struct {
+	config  Config
+	info    Info
+	sandbox *sandbox.Sandbox
+	blobs   clip.Blobs
+	scratch string
+
+	// changing serialises writes, from the look at a file to its replacement.
+	changing sync.Mutex
+	// decoding admits one image at a time, since a large one takes much memory.
+	decoding sync.Mutex
+}
+
+var _ Workspace = (*Local)(nil)
+
+// Open opens a workspace. The jail is built by [Local.Warm] or the first command.
+func Open(config Config) (*Local, error) {
+	config, scratch, err := config.complete()
+	l := &Local{config: config, info: config.info(), blobs: clip.Blobs(config.Blobs), scratch: scratch}
+	if err == nil {
+		l.sandbox, err = sandbox.Open(config.sandbox())
+	}
+	if err != nil {
+		return nil, errors.Join(err, removeScratch(scratch))
+	}
+	return l, nil
+}
+
+// Warm starts building the jail in the background.
+func (l *Local) Warm() { l.sandbox.Warm() }
+
+// Check waits for the jail. Its error wraps [ErrUnavailable] and gives a remedy.
+func (l *Local) Check(ctx context.Context) error { return l.sandbox.Check(ctx) }
+
+// Close ends every process that commands left running.
+func (l *Local) Close() error { return errors.Join(l.sandbox.Close(), removeScratch(l.scratch)) }
+
+func removeScratch(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	// Some caches, such as Go's modules, are in read-only directories.
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // the second try reports what matters
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
+
+// Info implements [Workspace].
+func (l *Local) Info() Info { return l.info }
+
+// Recover implements [Workspace]. A local workspace dies with its caller and
+// keeps no ledger, so the fate is always unknown.
+func (l *Local) Recover(context.Context, string) (Outcome, error) {
+	return Outcome{Fate: tool.Unknown}, nil
+}
+
+// Finding is the result of trying one of the jail's guarantees.
+type Finding struct {
+	Name           string
+	OK             bool
+	Detail, Remedy string
+}
+
+// Probe builds a jail from config and tries each of its guarantees.
+func Probe(ctx context.Context, config Config) (findings []Finding) {
+	config, scratch, err := config.complete()
+	defer removeScratch(scratch) //nolint:errcheck // a leftover temp directory is no finding
+	if err != nil {
+		return []Finding{{Name: "workspace", Detail: err.Error()}}
+	}
+	for _, finding := range sandbox.Probe(ctx, config.sandbox()) {
+		findings = append(findings, Finding(finding))
+	}
+	return findings
+}
+
+func (l *Local) resolve(path string, access sandbox.Access) (sandbox.Path, error) {
+	return l.sandbox.Resolve(l.info.Abs(path), access)
+}
+
+// opened is a regular file or a directory that the policy has admitted.
+type opened struct {
+	*os.File
+	path string // resolved
+	name string // for messages
+	info fs.FileInfo
+}
+
+func (l *Local) open(path string) (opened, error) {
+	resolved, err := l.resolve(path, sandbox.Read)
+	if err != nil {
+		return opened{}, err
+	}
+	return l.openResolved(resolved)
+}
+
+func (l *Local) openResolved(path sandbox.Path) (f opened, err error) {
+	f = opened{path: path.Name, name: l.info.Rel(path.Name)}
+	// Look first as well: merely opening a FIFO or a device can set something off.
+	if f.info, err = os.Lstat(path.Host); err == nil && ordinary(f.info) {
+		if f.File, err = path.Open(); err == nil {
+			f.info, err = f.Stat()
+		}
+	}
+	if err == nil && !ordinary(f.info) {
+		err = errors.New("it is a pipe, socket or device, not a file; use a command")
+	}
+	if err != nil {
+		f.Close()
+		return f, fileError(f.name, err)
+	}
+	return f, nil
+}
+
+func ordinary(info fs.FileInfo) bool { return info.IsDir() || info.Mode().IsRegular() }
+
+// fileError names the file as the model knows it, in place of the system call.
+func fileError(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("%s: %w; check the path, or search for it by name", name, err)
+	case errors.Is(err, syscall.ENOTDIR):
+		return fmt.Errorf("%s: one of its parents is %w; check the path", name, err)
+	}
+	return fmt.Errorf("%s: %w", name, err)
+}

@@ -1,0 +1,167 @@
+package workspace
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+
+	"github.com/heddle-agent/heddle/internal/picture"
+	"github.com/heddle-agent/heddle/workspace/internal/clip"
+	"github.com/heddle-agent/heddle/workspace/internal/edit"
+	"github.com/heddle-agent/heddle/workspace/internal/lines"
+)
+
+const (
+	pageLines   = 2000
+	pageBytes   = 50_000
+	maxReadLine = 5000
+)
+
+// Read implements [Workspace].
+func (l *Local) Read(ctx context.Context, request Read) (Content, error) {
+	if request.Offset < 0 || request.Limit < 0 {
+		return Content{}, errors.New("offset and limit cannot be negative; lines are numbered from 1")
+	}
+	f, err := l.open(request.Path)
+	if err != nil {
+		return Content{}, err
+	}
+	defer f.Close()
+
+	p := page{Content: Content{Path: f.path, Size: f.info.Size(), First: max(1, request.Offset)}, limit: pageLines}
+	if request.Limit > 0 {
+		p.limit = min(request.Limit, pageLines)
+	}
+	dir := f.path
+	if f.info.IsDir() {
+		err = l.list(f, &p)
+	} else {
+		dir, err = filepath.Dir(f.path), l.readFile(ctx, f, &p)
+	}
+	if err != nil {
+		return Content{}, fileError(f.name, err)
+	}
+	if p.First > max(1, p.count) {
+		return Content{}, fmt.Errorf("offset %d is past the end of %s; the last is %d", p.First, f.name, p.count)
+	}
+	p.Guidance = l.nestedGuidance(dir)
+	return p.Content, nil
+}
+
+// page takes, from lines offered in order, those that were asked for and fit.
+type page struct {
+	Content
+	limit, count, bytes int
+}
+
+// wants counts a line, and reports whether it is to be added.
+func (p *page) wants() bool {
+	p.count++
+	p.More = len(p.Lines) == p.limit || p.bytes >= pageBytes
+	return p.count >= p.First && !p.More
+}
+
+func (p *page) add(line string) {
+	p.Lines = append(p.Lines, line)
+	p.bytes += len(line) + 1
+}
+
+func (l *Local) list(dir opened, p *page) error {
+	var names []string
+	entries, err := dir.ReadDir(-1)
+	for _, entry := range entries {
+		switch name := entry.Name(); {
+		case l.sandbox.Hidden(filepath.Join(dir.path, name)):
+		case entry.IsDir():
+			names = append(names, name+"/")
+		default:
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		if p.wants() {
+			p.add(name)
+		}
+	}
+	p.Kind, p.Total = KindDirectory, len(names)
+	return err
+}
+
+// readFile takes the digest in the same pass, so it is of the very bytes shown.
+func (l *Local) readFile(ctx context.Context, f opened, p *page) (err error) {
+	hash, whole := sha256.New(), f.info.Size() <= edit.MaxSize
+	var source io.Reader = interruptible{ctx, f}
+	if whole {
+		source = io.TeeReader(source, hash)
+	}
+	var reader lines.Reader
+	switch head := reader.Reset(source); {
+	case l.blobs.Holds(f.path):
+		err = readText(&reader, p, whole, clip.Clean)
+	case picture.Is(head):
+		p.Kind = KindImage
+		p.Image, err = l.readImage(&reader)
+	case lines.Binary(head):
+		if p.Kind = KindBinary; whole {
+			_, err = io.Copy(io.Discard, source)
+		}
+	default:
+		// A file's control characters stay, or writing it back would change them.
+		err = readText(&reader, p, whole, clip.Valid)
+	}
+	if whole {
+		p.Digest = Digest(hex.EncodeToString(hash.Sum(nil)))
+	}
+	if p.Kind != KindText {
+		p.First = 1
+	}
+	return err
+}
+
+func readText(reader *lines.Reader, p *page, toEnd bool, show func([]byte) string) error {
+	p.Kind = KindText
+	for toEnd || !p.More {
+		line, length, err := reader.Line(maxReadLine + 1)
+		if err == io.EOF {
+			p.Total = p.count
+			break
+		} else if err != nil {
+			return err
+		}
+		if p.wants() {
+			p.add(clip.Start(line, length, maxReadLine, show))
+		}
+	}
+	return nil
+}
+
+func (l *Local) readImage(source io.Reader) (*Image, error) {
+	l.decoding.Lock()
+	defer l.decoding.Unlock()
+	p, err := picture.Fit(source)
+	return (*Image)(&p), err
+}
+
+func digestOf(content []byte) Digest {
+	sum := sha256.Sum256(content)
+	return Digest(hex.EncodeToString(sum[:]))
+}
+
+// interruptible ends a long read when its context does.
+type interruptible struct {
+	ctx    context.Context
+	reader io.Reader
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.reader.Read(p)
+}

@@ -1,0 +1,83 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/heddle-agent/heddle/internal/sandbox"
+	"github.com/heddle-agent/heddle/workspace/internal/clip"
+)
+
+const maxScript = 128<<10 - 1 // the longest argument that Linux passes
+
+// unattended keeps programs from waiting for a person. The editor fails, so
+// that git stops and says why, and does not go on with an unedited message.
+func unattended() []string {
+	return []string{
+		"EDITOR=false", "VISUAL=false", "GIT_EDITOR=false",
+		"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat",
+		"GIT_TERMINAL_PROMPT=0", "TERM=dumb",
+	}
+}
+
+// Run implements [Workspace].
+func (l *Local) Run(ctx context.Context, command Command, progress func(string)) (out Output, err error) {
+	switch {
+	case strings.TrimSpace(command.Script) == "":
+		return out, errors.New("the command is empty")
+	case strings.Contains(command.Script, "\x00"):
+		return out, errors.New(`the command holds a NUL character; write it as \0 for printf`)
+	case len(command.Script) > maxScript:
+		return out, fmt.Errorf("the command has %d bytes, and the limit is %d; write it to a file and run that", len(command.Script), maxScript)
+	}
+	dir := l.config.Root
+	if command.Dir != "" {
+		f, err := l.openDirectory(command.Dir)
+		if err != nil {
+			return out, err
+		}
+		f.Close()
+		dir, out.Guidance = f.path, l.nestedGuidance(f.path)
+	}
+
+	limited := ctx
+	if command.Timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, command.Timeout)
+		defer cancel()
+	}
+	kept := &clip.Output{Blobs: l.blobs}
+	var output io.Writer = kept
+	if progress != nil {
+		output = io.MultiWriter(kept, &clip.Live{Show: progress})
+	}
+	exit, err := l.sandbox.Run(limited, sandbox.Command{
+		Argv: []string{"bash", "-c", "--", command.Script}, Dir: dir, Env: unattended(), Output: output,
+	})
+	out.Text, out.Saved = kept.Finish()
+	if err != nil {
+		return Output{}, err
+	}
+
+	out.Code, out.Signal, out.Notices = exit.Code, exit.Signal, exit.Notices
+	out.Interrupted = exit.Stopped && ctx.Err() != nil
+	out.TimedOut = exit.Stopped && !out.Interrupted
+	if exit.Code != 0 {
+		if denial := l.sandbox.Explain(out.Text); denial != "" {
+			out.Notices = append(out.Notices, denial)
+		}
+	}
+	return out, nil
+}
+
+func (l *Local) openDirectory(path string) (opened, error) {
+	f, err := l.open(path)
+	if err == nil && !f.info.IsDir() {
+		f.Close()
+		err = fmt.Errorf("%s is a file; give a directory", f.name)
+	}
+	return f, err
+}
