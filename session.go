@@ -37,12 +37,15 @@ var (
 	ErrStrandExists = engine.ErrStrandExists
 )
 
+// Main is the name of the strand that every session has.
+const Main = engine.Main
+
 // closeWait is how long [Session.Close] waits for running work.
 const closeWait = 10 * time.Second
 
 // Session is an open session. It is safe for concurrent use.
 //
-// It embeds the strand named "main", so session.Prompt prompts that one.
+// It embeds the strand [Main], so session.Prompt prompts that one.
 type Session struct {
 	*Strand
 	*History
@@ -78,7 +81,7 @@ func Open(ctx context.Context, path string, agent Agent, opts ...Option) (*Sessi
 		return nil, err
 	}
 	s := &Session{History: &History{e.Reader()}, engine: e}
-	s.Strand = s.On(engine.Main)
+	s.Strand = s.On(Main)
 	if err = s.openFeatures(agent.Features); err == nil && !o.paused {
 		err = e.Proceed()
 	}

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-agent/heddle/internal/client"
+	"github.com/heddle-agent/heddle/internal/daemon"
+	"github.com/heddle-agent/heddle/internal/demo"
+	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+)
+
+func (sys System) demoCommand() *cobra.Command {
+	var keep, noSandbox bool
+	cmd := &cobra.Command{
+		Use: "demo", Short: "Watch Heddle fix a failing test, with no key", Args: cobra.NoArgs,
+		Long: `Watch Heddle fix a failing test in a small, temporary project. The model is
+scripted, so no key is needed. The engine, the tools and the jail are the real ones.`,
+		Example: "  heddle demo",
+		RunE:    func(cmd *cobra.Command, _ []string) error { return sys.demo(cmd.Context(), keep, noSandbox) },
+	}
+	cmd.Flags().BoolVar(&keep, "keep", false, "keep the project and its session")
+	cmd.Flags().BoolVar(&noSandbox, "no-sandbox", false, "run the demo's commands with no jail")
+	return cmd
+}
+
+func (sys System) demo(ctx context.Context, keep, noSandbox bool) error {
+	dir, err := os.MkdirTemp("", "heddle-demo-")
+	if err != nil {
+		return err
+	}
+	project, state := filepath.Join(dir, "project"), filepath.Join(dir, "state")
+	if keep {
+		defer sys.say("kept; see the session with: HEDDLE_HOME=%s heddle sessions show -C %s", state, project)
+	} else {
+		defer os.RemoveAll(dir)
+	}
+	if err := demo.Create(project); err != nil {
+		return err
+	}
+	sys.say("demo: the model is scripted; the engine, the tools and the jail are real")
+	sys.say("task: %q, in %s", demo.Prompt, project)
+	err = headless{
+		sys:    sys,
+		client: client.InProcess(&daemon.Server{Home: home.Dir(state), Model: demo.Model()}),
+		open:   protocol.OpenRequest{Dir: project, Env: sys.Env, Options: protocol.Options{NoSandbox: &noSandbox}},
+		input:  &record.Input{Parts: []model.Part{model.Text(demo.Prompt)}},
+		view:   &plainView{sys: sys, throwaway: true},
+	}.run(ctx)
+	if err == nil {
+		sys.say("for real work, set ANTHROPIC_API_KEY or OPENAI_API_KEY and, in your project: heddle run %q", demo.Prompt)
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/transcript"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+// check is one line of the doctor's report.
+type check struct {
+	Name   string `json:"name"`
+	Status string `json:"status"` // ok, warn or fail
+	Detail string `json:"detail"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// checked reports err with the given status, or else detail as ok.
+func checked(name, detail string, err error, status string) check {
+	if err != nil {
+		return check{Name: name, Status: status, Detail: err.Error()}
+	}
+	return check{Name: name, Status: "ok", Detail: detail}
+}
+
+func (sys System) doctorCommand() *cobra.Command {
+	var dir, file string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use: "doctor", Short: "Check the configuration, and try each of the jail's guarantees", Args: cobra.NoArgs,
+		Long:    "Check the configuration, and try each of the jail's guarantees on this machine.\nNo model is called. The exit status is 1 if a check fails.",
+		Example: "  heddle doctor",
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			checks := sys.examine(cmd.Context(), dir, file)
+			err := sys.report(checks, asJSON)
+			if err == nil && slices.ContainsFunc(checks, func(c check) bool { return c.Status == "fail" }) {
+				return exit(exitFailed)
+			}
+			return err
+		},
+	}
+	addDirFlag(cmd, &dir)
+	cmd.Flags().StringVar(&file, "config", "", "read `FILE` in place of your config.toml")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON array")
+	return cmd
+}
+
+func (sys System) examine(ctx context.Context, dir, file string) []check {
+	setup, err := sys.setup(dir, file)
+	if err != nil {
+		return []check{checked("configuration", "", err, "fail")}
+	}
+	files := "none, so the defaults hold"
+	if len(setup.Files) > 0 {
+		files = strings.Join(setup.Files, ", ")
+	}
+	checks := []check{checked("configuration", files, nil, "")}
+	for _, warning := range setup.Warnings {
+		checks = append(checks, check{Name: "configuration", Status: "warn", Detail: warning})
+	}
+	checks = append(checks, checked("state directory", string(setup.Home), writable(setup.Home), "fail"))
+	_, err = setup.Model()
+	checks = append(checks, checked("model", setup.Settings.Model+" (not called)", err, "warn"))
+
+	for _, f := range workspace.Probe(ctx, setup.Workspace("")) {
+		c := check{Name: f.Name, Status: "ok", Detail: f.Detail}
+		if !f.OK {
+			c.Status, c.Remedy = "fail", f.Remedy
+		}
+		checks = append(checks, c)
+	}
+	return checks
+}
+
+func writable(dir home.Dir) error {
+	err := os.MkdirAll(string(dir), 0o700)
+	var probe string
+	if err == nil {
+		probe, err = os.MkdirTemp(string(dir), "doctor-")
+	}
+	if err != nil {
+		return fmt.Errorf("%w; set HEDDLE_HOME to a directory that you can write to", err)
+	}
+	return os.Remove(probe)
+}
+
+func (sys System) report(checks []check, asJSON bool) error {
+	if asJSON {
+		return jsonLines(sys.Stdout).Encode(checks)
+	}
+	table := tabwriter.NewWriter(sys.Stdout, 0, 0, 2, ' ', 0)
+	for _, c := range checks {
+		lines := strings.TrimSpace(c.Detail + "\n" + c.Remedy)
+		fmt.Fprintf(table, "%s\t%s\t%s\n", c.Status, c.Name, strings.ReplaceAll(transcript.Safe(lines), "\n", "\n\t\t"))
+	}
+	return table.Flush()
+}

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/internal/transcript"
+)
+
+func (sys System) trustCommand() *cobra.Command {
+	var dir string
+	var yes bool
+	cmd := &cobra.Command{
+		Use: "trust", Short: "Approve this project's .heddle/config.toml", Args: cobra.NoArgs,
+		Long: `Show this project's .heddle/config.toml and approve its content. Until then the
+file is skipped, since it can widen the jail and choose where your code is sent.
+Any change to it needs a new approval.`,
+		Example: "  heddle trust\n  heddle trust --yes -C ~/src/app",
+		RunE:    func(*cobra.Command, []string) error { return sys.trust(dir, yes) },
+	}
+	addDirFlag(cmd, &dir)
+	cmd.Flags().BoolVar(&yes, "yes", false, "approve without asking")
+	return cmd
+}
+
+func (sys System) trust(dir string, yes bool) error {
+	setup, err := sys.setup(dir, "")
+	if err != nil {
+		return err
+	}
+	path := home.ProjectConfig(setup.Settings.Workspace)
+	file, err := config.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		sys.say("there is no %s, and so nothing to trust", path)
+		return nil
+	} else if err == nil {
+		err = setup.Add(file)
+	}
+	if err != nil {
+		return protocol.Invalid(err)
+	}
+	fmt.Fprintln(sys.Stdout, transcript.Safe(path+":\n\n"+strings.TrimSpace(file.Text)+"\n"))
+	if !yes {
+		fmt.Fprint(sys.Stderr, "Use these settings whenever Heddle works in this project? [y/N] ")
+		answer, _ := bufio.NewReader(sys.Stdin).ReadString('\n') // no answer is a no
+		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+			return errors.New("not trusted; in a script, give --yes")
+		}
+	}
+	if err := setup.Home.Trust(file); err != nil {
+		return err
+	}
+	sys.say("trusted, until the file changes")
+	return nil
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"sync"
+
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// jsonView writes JSON Lines. The last is a result, whatever happens.
+type jsonView struct {
+	sys System
+	mu  sync.Mutex
+	out *json.Encoder
+}
+
+type jsonResult struct {
+	Type    string    `json:"type"`
+	Status  string    `json:"status"`
+	Text    string    `json:"text"`
+	Error   string    `json:"error,omitempty"`
+	Session string    `json:"session"`
+	Steps   int       `json:"steps"`
+	Usage   jsonUsage `json:"usage"`
+}
+
+type jsonUsage struct {
+	// InputTokens includes those read from and written to a cache.
+	InputTokens      int64 `json:"input_tokens"`
+	OutputTokens     int64 `json:"output_tokens"`
+	CacheReadTokens  int64 `json:"cache_read_tokens"`
+	CacheWriteTokens int64 `json:"cache_write_tokens"`
+	// CostUSD is null unless something that was used has a known price.
+	CostUSD *float64 `json:"cost_usd"`
+	// These attempts are left out of the cost, and the unreported ones of the tokens too.
+	Unreported int `json:"unreported_attempts,omitempty"`
+	Unpriced   int `json:"unpriced_attempts,omitempty"`
+}
+
+func (v *jsonView) write(line any) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.out.Encode(line)
+}
+
+func (*jsonView) previews() bool { return true }
+
+// Errors in writing are reported by the last write, since the encoder keeps them.
+
+func (v *jsonView) opened(s protocol.Opened, _ bool) {
+	_ = v.write(map[string]string{"type": "session", "session": s.ID, "workspace": s.Workspace, "model": s.Model})
+	for _, warning := range s.Warnings {
+		v.warn(warning)
+	}
+}
+
+func (v *jsonView) event(e record.Event) {
+	if e.Type != record.EventOutput { // a command's output has no bound until it is a result
+		_ = v.write(e)
+	}
+}
+
+func (v *jsonView) warn(text string) {
+	_ = v.write(map[string]string{"type": "warning", "text": text})
+	v.sys.say("warning: %s", text)
+}
+
+func (v *jsonView) ended(session string, o record.Outcome) error {
+	t := o.Totals
+	usage := jsonUsage{
+		InputTokens: t.Usage.Prompt(), OutputTokens: t.Usage.Output, CacheReadTokens: t.Usage.CacheRead, CacheWriteTokens: t.Usage.CacheWrite,
+		Unreported: t.Unmetered, Unpriced: t.Unpriced,
+	}
+	if t.CostUSD > 0 || t.Unmetered+t.Unpriced == 0 {
+		usage.CostUSD = &t.CostUSD
+	}
+	if o.Reason != "" {
+		v.sys.say("%s", o.Reason)
+	}
+	return v.write(jsonResult{Type: "result", Status: string(o.Status), Text: o.Text, Error: o.Reason, Session: session, Steps: o.Steps, Usage: usage})
+}
+
+func (v *jsonView) fail(session string, err error) error {
+	result := jsonResult{Type: "result", Status: string(record.Failed), Error: err.Error(), Session: session}
+	if errors.Is(err, errInterrupted) {
+		result.Status, err = string(protocol.Interrupted), exit(exitInterrupted)
+	}
+	_ = v.write(result)
+	return err
+}

@@ -1,0 +1,113 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"strings"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// CheckJail implements [protocol.Server].
+func (s *Server) CheckJail(ctx context.Context, id string) error {
+	r, err := s.resident(id)
+	if err != nil {
+		return err
+	}
+	return r.Workspace.Check(ctx)
+}
+
+// Send implements [protocol.Server].
+func (s *Server) Send(_ context.Context, req protocol.SendRequest) (record.RunID, error) {
+	r, err := s.resident(req.Session)
+	if err != nil {
+		return "", err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.send(req.Delivery, req.Input)
+}
+
+func (r *resident) send(how record.Delivery, in record.Input) (record.RunID, error) {
+	if r.Settings.Title == "" {
+		r.Settings.Title = title(model.Message{Parts: in.Parts}.Text())
+	}
+	in.Limits = r.limits()
+	receipt, err := r.Commit(heddle.Deliver(heddle.Main, how, in))
+	if err != nil {
+		return "", err
+	}
+	return receipt.Runs[0].ID, nil
+}
+
+func (r *resident) limits() record.Limits { return record.Limits{Steps: r.Settings.MaxSteps} }
+
+// title is the start of a session's first request.
+func title(prompt string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
+	return strings.TrimSpace(strings.ToValidUTF8(line[:min(len(line), 160)], ""))
+}
+
+// Resume implements [protocol.Server].
+func (s *Server) Resume(_ context.Context, id string) (record.RunID, error) {
+	r, err := s.resident(id)
+	if err != nil {
+		return "", err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	main, err := r.Info()
+	if err != nil {
+		return "", err
+	}
+	if main.Open != "" || main.Queued > 0 {
+		if _, err := r.Commit(); err != nil {
+			return "", err
+		}
+		run, err := r.Resume(r.limits())
+		if err != nil {
+			return "", err
+		} else if run != nil {
+			return run.ID, nil
+		}
+		return r.lastRun() // it ended just now
+	}
+	switch outcome, err := r.Outcome(main.Last); {
+	case err != nil:
+		return "", err
+	case outcome == nil:
+		return "", protocol.Invalid(errors.New("the session has nothing to go on with; give a prompt"))
+	case outcome.Status == record.Completed:
+		return main.Last, nil
+	}
+	nudge := heddle.Text("The last run stopped before its task was done, and the user wants you to go on with it.")
+	nudge.Note = true
+	return r.send(record.Prompt, nudge)
+}
+
+func (r *resident) lastRun() (record.RunID, error) {
+	main, err := r.Info()
+	return main.Last, err
+}
+
+// Abort implements [protocol.Server].
+func (s *Server) Abort(_ context.Context, ref protocol.RunRef) error {
+	r, err := s.resident(ref.Session)
+	if err != nil {
+		return err
+	}
+	return r.Run(ref.Run).Abort()
+}
+
+// Events implements [protocol.Server].
+func (s *Server) Events(ctx context.Context, req protocol.EventsRequest) iter.Seq2[record.Event, error] {
+	r, err := s.resident(req.Session)
+	if err != nil {
+		return func(yield func(record.Event, error) bool) { yield(record.Event{}, err) }
+	}
+	return r.Events(ctx, heddle.Watch{After: req.After, Previews: req.Previews})
+}

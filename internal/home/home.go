@@ -1,0 +1,63 @@
+// Package home knows where things are in Heddle's state directory:
+//
+//	config.toml, trust.toml, AGENTS.md
+//	workspaces/NAME-HASH/private/          the jail's temp and cache directories
+//	workspaces/NAME-HASH/sessions/ID/      session.db and blobs/
+package home
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+
+	"github.com/heddle-agent/heddle/internal/config"
+)
+
+// Dir is the state directory. It need not exist yet.
+type Dir string
+
+// Find returns the state directory that an environment names.
+func Find(env config.Env) (Dir, error) {
+	dir := env.Get("HEDDLE_HOME")
+	if dir == "" {
+		if env.Get("HOME") == "" {
+			return "", errors.New("neither HEDDLE_HOME nor HOME is set; set one, to say where sessions are kept")
+		}
+		dir = filepath.Join(env.Get("HOME"), ".heddle")
+	}
+	dir, err := filepath.Abs(dir)
+	return Dir(dir), err
+}
+
+// Path names a file in the state directory.
+func (d Dir) Path(parts ...string) string {
+	return filepath.Join(append([]string{string(d)}, parts...)...)
+}
+
+// Private is where a workspace's temp and cache directories are kept.
+func (d Dir) Private(root string) string { return d.Path("workspaces", workspaceKey(root), "private") }
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// workspaceKey is unique to a path, and recognisable to a person freeing disk space.
+func workspaceKey(root string) string {
+	name := unsafeInName.ReplaceAllString(filepath.Base(root), "_")
+	sum := sha256.Sum256([]byte(root))
+	return name[:min(len(name), 24)] + "-" + hex.EncodeToString(sum[:8])
+}
+
+// Workspace returns the one name by which a directory is known as a workspace.
+func Workspace(dir string) (string, error) {
+	root, err := filepath.Abs(dir)
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
+	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
+		return "", fmt.Errorf("%s is not a directory that you can enter; choose another with -C", dir)
+	}
+	return root, nil
+}

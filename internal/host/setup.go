@@ -1,0 +1,107 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/heddle-agent/heddle/coding"
+	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/models"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+// Setup is the configuration in force for one workspace and one user.
+type Setup struct {
+	Home     home.Dir
+	Env      config.Env
+	Settings Settings
+	Config   config.Config
+	// Files are the files that Config came from.
+	Files    []string
+	Warnings []string
+}
+
+// Load reads the user's configuration, and the project's if it is trusted.
+func Load(dir home.Dir, env config.Env, settings Settings) (*Setup, error) {
+	s := &Setup{Home: dir, Env: env, Settings: settings}
+	path := settings.Config
+	if path == "" {
+		path = dir.Path("config.toml")
+	}
+	file, err := config.ReadFile(path)
+	if err == nil {
+		err = s.Add(file)
+	} else if errors.Is(err, fs.ErrNotExist) && settings.Config == "" {
+		err = nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s, s.addProject()
+}
+
+func (s *Setup) addProject() error {
+	path := home.ProjectConfig(s.Settings.Workspace)
+	file, err := config.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) || slices.Contains(s.Files, path) {
+		return nil
+	} else if err != nil {
+		// Nobody has trusted it, so it has no more power to stop a run than to change one.
+		s.Warnings = append(s.Warnings, "skipped "+err.Error())
+		return nil
+	}
+	if trusted, err := s.Home.Trusts(file); err != nil {
+		return err
+	} else if !trusted {
+		s.Warnings = append(s.Warnings, fmt.Sprintf("skipped %s, which is new or has changed; `heddle trust` shows it and asks you", path))
+		return nil
+	}
+	return s.Add(file)
+}
+
+// Add lays one more file over the configuration.
+func (s *Setup) Add(file config.File) error {
+	known := config.Known{Tools: coding.ToolNames(), Models: slices.Collect(maps.Keys(s.Config.Models)), Home: s.Env.Get("HOME")}
+	top, err := config.Parse(file, known)
+	if err == nil {
+		s.Config, s.Files = s.Config.Over(top), append(s.Files, file.Path)
+	}
+	return err
+}
+
+// Workspace is the policy for a session's files and commands.
+func (s *Setup) Workspace(blobs string) workspace.Config {
+	sandbox := s.Config.Sandbox
+	c := workspace.Config{
+		Root: s.Settings.Workspace, State: string(s.Home), Private: s.Home.Private(s.Settings.Workspace), Blobs: blobs,
+		Environ: append([]string{}, s.Env...), Env: sandbox.Env, Secrets: models.Secrets(s.Config),
+		Hide: sandbox.Hide, ReadWorkspaceOnly: sandbox.Read == config.ReadWorkspace, CacheLimit: sandbox.CacheLimit.Bytes,
+		AllowHome: s.Settings.AllowHome, Disabled: s.Settings.NoSandbox,
+	}
+	for _, m := range sandbox.Mounts {
+		c.Mounts = append(c.Mounts, workspace.Mount{Path: m.Path, Writable: m.Write})
+	}
+	return c
+}
+
+// guidance reads the user's own instructions for every project.
+func (s *Setup) guidance() ([]coding.Guidance, error) {
+	paths := []string{s.Home.Path("AGENTS.md"), s.Home.Path("CLAUDE.md")}
+	if dir := s.Env.Get("HOME"); dir != "" {
+		paths = append(paths, filepath.Join(dir, ".claude", "CLAUDE.md"))
+	}
+	var all []coding.Guidance
+	for _, path := range paths {
+		if file, err := config.ReadFile(path); err == nil {
+			all = append(all, coding.Guidance{Origin: path, Text: file.Text})
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return all, nil
+}

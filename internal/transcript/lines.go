@@ -1,0 +1,102 @@
+package transcript
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// width is the most characters of a one-line summary.
+const width = 100
+
+// Call sums up a call, by the argument that says most about it.
+func Call(c model.Call) string {
+	for _, key := range []string{"command", "pattern", "path"} {
+		if value := gjson.GetBytes(c.Args, key); value.Type == gjson.String {
+			return Line(c.Name+" "+value.Str, width)
+		}
+	}
+	return Line(c.Name, width)
+}
+
+// Result sums up the answer to a call: the whole of a single line, or else how many there were.
+func Result(m model.Message) string {
+	text := strings.TrimSpace(m.Text())
+	lines := strings.Count(text, "\n") + 1
+	switch {
+	case text == "":
+		return "done"
+	case lines == 1:
+		return Line(text, width)
+	case m.IsError:
+		// The end of a failure is where its cause or its exit status is.
+		return fmt.Sprintf("%s (%s)", Line(text[strings.LastIndexByte(text, '\n'):], width), Count(lines, "line"))
+	}
+	return Count(lines, "line")
+}
+
+// Retry says why and how long a run is waiting.
+func Retry(e record.Entry) string {
+	r := e.Retry
+	wait := r.At.Sub(e.Time).Round(100 * time.Millisecond)
+	return fmt.Sprintf("attempt %d of %d failed, trying again in %v: %s", r.Attempt, r.Of, wait, Line(r.Reason, 3*width))
+}
+
+// Outcome sums up a run.
+func Outcome(o record.Outcome) string {
+	return fmt.Sprintf("%s · %s · %s", o.Status, Count(o.Steps, "step"), Spending(o.Totals))
+}
+
+// Progress follows entries and gives the lines that show a run's work. The zero value is ready.
+type Progress struct {
+	// calls are those of the last reply that have no result yet.
+	calls []model.Call
+	// several says that the reply had more than one, so each result must name its own.
+	several bool
+}
+
+// Lines returns what to show for an entry. The final answer is not among it.
+func (p *Progress) Lines(e record.Entry) []string {
+	switch e.Kind {
+	case record.KindReply:
+		var lines []string
+		p.calls = e.Message.Calls()
+		p.several = len(p.calls) > 1
+		if text := strings.TrimSpace(e.Message.Text()); text != "" && len(p.calls) > 0 {
+			lines = append(lines, Safe(text))
+		}
+		for _, c := range p.calls {
+			lines = append(lines, "→ "+Call(c))
+		}
+		return lines
+	case record.KindResult:
+		mark, name := "✓", ""
+		if e.Message.IsError {
+			mark = "✗"
+		}
+		if len(p.calls) == 0 {
+			name = Line(e.Message.ToolName, width) + ": "
+		} else if p.several {
+			name = Line(Call(p.calls[0]), width/3) + ": "
+		}
+		p.calls = p.calls[min(1, len(p.calls)):]
+		return append([]string{"  " + mark + " " + name + Result(*e.Message)}, notices(e)...)
+	case record.KindRetry:
+		return []string{"… " + Retry(e)}
+	}
+	return nil
+}
+
+// notices are what the jail has to tell the user about a command.
+func notices(e record.Entry) []string {
+	var lines []string
+	for _, notice := range gjson.GetBytes(e.Details, "notices").Array() {
+		lines = append(lines, "  ! "+Line(notice.String(), 4*width))
+	}
+	return lines
+}

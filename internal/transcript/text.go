@@ -1,0 +1,74 @@
+// Package transcript turns what a session records into what people read.
+package transcript
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/heddle-agent/heddle/record"
+)
+
+// Safe makes text from a model, a tool or a file harmless to print. Each control
+// character but newline and tab becomes a visible symbol, as do the marks that
+// reorder text, so nothing is hidden and nothing reaches the terminal as a command.
+func Safe(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\t':
+			return r
+		case r < ' ':
+			return '␀' + r
+		case unicode.IsControl(r), r >= '\u202a' && r <= '\u202e', r >= '\u2066' && r <= '\u2069':
+			return unicode.ReplacementChar
+		}
+		return r
+	}, strings.ReplaceAll(text, "\r\n", "\n"))
+}
+
+// Line is the start of text, safe, on one line of at most width characters.
+func Line(text string, width int) string {
+	// Looking only at the start keeps the cost apart from the size of text.
+	start := text[:min(len(text), 16*width)]
+	runes := []rune(Safe(strings.Join(strings.Fields(start), " ")))
+	if len(runes) <= width && len(start) == len(text) {
+		return string(runes)
+	}
+	return string(runes[:min(len(runes), width-1)]) + "…"
+}
+
+// Count is a number with its noun, as "1 step" or "2 steps".
+func Count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+// Cost says what is known of a cost. What is unknown is never shown as zero.
+func Cost(t record.Totals) string {
+	amount := fmt.Sprintf("$%.2f", t.CostUSD)
+	if t.CostUSD > 0 && t.CostUSD < 1 {
+		amount = fmt.Sprintf("$%.4f", t.CostUSD)
+	}
+	switch {
+	case t.Unpriced+t.Unmetered == 0:
+		return amount
+	case t.CostUSD == 0:
+		return "cost unknown"
+	}
+	return "over " + amount
+}
+
+// Spending sums up tokens and cost.
+func Spending(t record.Totals) string {
+	text := fmt.Sprintf("%d tokens in", t.Usage.Prompt())
+	if t.Usage.CacheRead > 0 {
+		text += fmt.Sprintf(" (%d cached)", t.Usage.CacheRead)
+	}
+	text += fmt.Sprintf(", %d out", t.Usage.Output)
+	if t.Unmetered > 0 {
+		text += ", " + Count(t.Unmetered, "attempt") + " unreported"
+	}
+	return text + " · " + Cost(t)
+}
