@@ -51,7 +51,7 @@ func (c *checker) chatAssistant(m gjson.Result) {
 		id := call.Get("id").Str
 		c.require(call.Get("type").Str == "function", "a call's type must be function")
 		c.call(Call{ID: id, Name: call.Get("function.name").Str, Args: call.Get("function.arguments").Str}, 40)
-		if want, ok := c.issued.reasoning[digest(c.Model, id)]; ok {
+		if want := cmp.Or(c.issued.reasoning[digest(c.Model, id)], c.issued.reasoning[digest(c.Model, id, c.sofar())]); want != "" {
 			c.require(reasoning.Str == want, "the reasoning_content in thinking mode must be passed back")
 		}
 	}
@@ -77,9 +77,11 @@ func renderChat(a answer) []string {
 		for _, piece := range pieces(call.Args) {
 			delta(object{"tool_calls": []object{{"index": i, "function": object{"arguments": piece}}}})
 		}
-		if a.Reasoning != "" {
-			a.issued.reasoning[digest(a.request.Model, call.ID)] = a.Reasoning
+		key := digest(a.request.Model, call.ID)
+		if call.ID != callID(a.request, i) { // a script's own ids may repeat, so their place counts too
+			key = digest(a.request.Model, call.ID, a.request.sofar())
 		}
+		a.issued.reasoning[key] = a.Reasoning
 		finish = "tool_calls"
 	}
 	finish = cmp.Or(map[model.Stop]string{model.StopLength: "length", model.StopRefusal: "content_filter"}[a.Stop], finish)

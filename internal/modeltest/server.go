@@ -173,12 +173,15 @@ func (s *Server) decide(d dialect, r *Request, length int64) (Reply, []string) {
 		return reply, []string{errorBody(d.name, reply)}
 	}
 	reply.Usage = cmp.Or(reply.Usage, &model.Usage{Input: 100, Output: 10})
+	reply.Reasoning = strings.ToValidUTF8(reply.Reasoning, "\uFFFD") // sign what the client will see
 	reply.Calls = slices.Clone(reply.Calls)
 	for i := range reply.Calls {
-		reply.Calls[i].ID = cmp.Or(reply.Calls[i].ID, fmt.Sprintf("call_%d_%d", r.Index, i))
+		reply.Calls[i].ID = cmp.Or(reply.Calls[i].ID, callID(r, i))
 	}
 	return reply, d.render(answer{reply, r, &s.issued})
 }
+
+func callID(r *Request, i int) string { return fmt.Sprintf("call_%d_%d", r.Index, i) }
 
 func errorBody(d Dialect, r Reply) string {
 	kind := cmp.Or(map[int]string{

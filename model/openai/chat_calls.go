@@ -23,8 +23,8 @@ type chatCalls struct {
 type callKey struct{ index, id string }
 
 type chatCall struct {
-	id, name string
-	args     strings.Builder
+	index, id, name string
+	args            strings.Builder
 	// doubtful marks a call that only repeated the name of the one before it.
 	// It is real if arguments follow.
 	doubtful bool
@@ -39,8 +39,11 @@ func (c *chatCalls) add(fragment gjson.Result) {
 	name, args := function.Get("name").Str, function.Get("arguments").String()
 
 	call := cmp.Or(c.newest[callKey{index, id}], c.newest[callKey{index, ""}])
+	if latest := c.newest[callKey{}]; call == nil && name == "" && latest != nil && latest.index == "" {
+		call = latest
+	}
 	if call == nil || call.endsAt(id, name, args) {
-		call = &chatCall{doubtful: call != nil && name == call.name && (id == "" || id == call.id)}
+		call = &chatCall{index: index, doubtful: call != nil && name == call.name && (id == "" || id == call.id)}
 		c.all = append(c.all, call)
 		if c.newest == nil {
 			c.newest = map[callKey]*chatCall{}

@@ -127,11 +127,14 @@ func spent(words string, limited bool, wait time.Duration) bool {
 		"usage_limit_reached", "specified api usage limits", "spend limit", "spending limit", "billing_hard_limit") {
 		return true
 	}
-	if !limited || wait > 0 {
-		return limited && wait > longestWait
+	if !limited {
+		return false
 	}
-	// Limits by the minute are called quotas too.
-	return containsAny(words, "quota", "usage limit", "monthly", "weekly", "daily", "per day", "per-day") &&
+	if wait > longestWait || containsAny(words, "monthly", "weekly") {
+		return true
+	}
+	// Limits by the minute are called quotas too, and a daily one may roll.
+	return wait == 0 && containsAny(words, "quota", "usage limit", "daily", "per day", "per-day") &&
 		!containsAny(words, "per min", "perminute", "per-min", "per second", "retry in", "check quota")
 }
 
