@@ -54,6 +54,10 @@ func TestF3ReadingPartDoesNotAllowOverwritingAll(t *testing.T) {
 	a.fails("fs_write", write, "read only part of f; read on from line 2")
 	a.ok("fs_read", args{"path": "f", "offset": 2})
 	a.ok("fs_write", write)
+
+	a.Put("f", strings.Repeat("long ", 2000))
+	a.ok("fs_read", args{"path": "f"})
+	a.fails("fs_write", write, "too long to show")
 }
 
 func TestOwnChangesNeedNoRereading(t *testing.T) {

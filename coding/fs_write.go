@@ -37,6 +37,8 @@ func (f *feature) write() tool.Tool {
 			return f.workspace.Write(ctx, request)
 		})
 		switch stale, ok := errors.AsType[*workspace.StaleError](err); {
+		case ok && known.Cut && !known.Whole:
+			return reply{}, fmt.Errorf("%s has lines too long to show, which this would lose; use fs_edit or a command.%s", f.name(stale.Path), unchanged)
 		case ok && known.Digest != "" && !known.Whole:
 			return reply{}, fmt.Errorf("you have read only part of %s; read on from line %d, or use fs_edit.%s", f.name(stale.Path), known.Lines+1, unchanged)
 		case ok:

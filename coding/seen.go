@@ -15,6 +15,8 @@ type seen struct {
 	// Whole is whether it has seen every line. If not, it has seen the first Lines.
 	Whole bool `json:"whole,omitempty"`
 	Lines int  `json:"lines,omitempty"`
+	// Cut is whether one of those was too long to show.
+	Cut bool `json:"cut,omitempty"`
 }
 
 func seenKey(path string) string { return "read/" + path }
@@ -26,7 +28,8 @@ func (s seen) afterRead(content workspace.Content) seen {
 	}
 	if content.First <= s.Lines+1 {
 		s.Lines = max(s.Lines, content.First+len(content.Lines)-1)
-		s.Whole = s.Whole || !content.More
+		s.Cut = s.Cut || content.Cut
+		s.Whole = s.Whole || !content.More && !s.Cut
 	}
 	return s
 }

@@ -32,9 +32,9 @@ func (l *Local) Glob(ctx context.Context, request Glob) (files Files, err error)
 		return files, err
 	}
 	// The pattern's fixed start is a directory asked for by name, wherever it is.
-	if base, rest := doublestar.SplitPattern(request.Pattern); base != "." && rest != "" {
+	if base, rest := doublestar.SplitPattern(withContents(request.Pattern)); base != "." {
 		dir.Close()
-		if base = strings.TrimPrefix(base, "./"); base[0] != '/' && base[0] != '~' {
+		if !path.IsAbs(base) && !strings.HasPrefix(base+"/", "~/") {
 			base = path.Join(dir.path, base)
 		}
 		if dir, err = l.openDirectory(base); errors.Is(err, fs.ErrNotExist) {
@@ -78,10 +78,16 @@ func parseGlob(text string) (glob, error) {
 	case !doublestar.ValidatePattern(text):
 		return glob{}, fmt.Errorf("the glob %q is malformed; close each [ and {, or put a backslash before it", text)
 	}
-	if strings.HasSuffix(text, "/") {
-		text += "**"
-	}
+	text = withContents(text)
 	return glob{strings.TrimPrefix(strings.TrimPrefix(text, "./"), "/"), strings.Contains(text, "/")}, nil
+}
+
+// withContents makes a pattern that ends in a slash match all under it.
+func withContents(text string) string {
+	if strings.HasSuffix(text, "/") {
+		return text + "**"
+	}
+	return text
 }
 
 func (g glob) matches(rel string) bool {

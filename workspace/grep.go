@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,7 +56,7 @@ func (l *Local) Grep(ctx context.Context, request Grep) (matches Matches, err er
 		}
 		matches.Guidance = l.nestedGuidance(filepath.Dir(root.path))
 	}
-	if err != nil {
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return Matches{}, fmt.Errorf("%s: %w", root.name, err)
 	}
 
@@ -110,7 +111,7 @@ func (s *search) tree(ctx context.Context, root opened, filter globFilter) (unre
 func (s *search) file(ctx context.Context, path string, file io.ReaderAt) error {
 	sc, ok := s.scanners.Get().(*scanner)
 	if !ok {
-		sc = &scanner{matcher: s.pattern.Matcher()}
+		sc = &scanner{matcher: s.pattern.Matcher(ctx)}
 	}
 	defer s.scanners.Put(sc)
 	rewind := func() []byte { return sc.reader.Reset(interruptible{ctx, io.NewSectionReader(file, 0, math.MaxInt64)}) }
@@ -155,7 +156,7 @@ func (s *search) scan(sc *scanner) (found []Line, incomplete error) {
 			found = append(found, Line{Number: number, Text: clip.Around(line, at, maxShownLine), Match: true})
 			return len(found) <= maxMatches
 		})
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return found, err

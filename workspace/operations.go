@@ -66,6 +66,7 @@ type Content struct {
 	First int  // the number of Lines[0]
 	Total int  // zero if the file is empty, or too large to count
 	More  bool // lines follow the last of Lines
+	Cut   bool // one of Lines was cut
 
 	Image    *Image
 	Guidance []Guidance

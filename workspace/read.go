@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
 	"slices"
 
@@ -95,47 +96,60 @@ func (l *Local) list(dir opened, p *page) error {
 
 // readFile takes the digest in the same pass, so it is of the very bytes shown.
 func (l *Local) readFile(ctx context.Context, f opened, p *page) (err error) {
-	hash, whole := sha256.New(), f.info.Size() <= edit.MaxSize
-	var source io.Reader = interruptible{ctx, f}
-	if whole {
-		source = io.TeeReader(source, hash)
+	hash := sha256.New()
+	file := textFile{source: io.LimitedReader{R: interruptible{ctx, f}, N: math.MaxInt64}, huge: f.info.Size() > edit.MaxSize}
+	if !file.huge {
+		file.source.R = io.TeeReader(file.source.R, hash)
 	}
-	var reader lines.Reader
-	switch head := reader.Reset(source); {
+	switch head := file.Reset(&file.source); {
 	case l.blobs.Holds(f.path):
-		err = readText(&reader, p, whole, clip.Clean)
+		err = file.fill(p, clip.Clean)
 	case picture.Is(head):
-		p.Kind = KindImage
-		p.Image, err = l.readImage(&reader)
+		p.Kind, p.First = KindImage, 1
+		p.Image, err = l.readImage(&file)
 	case lines.Binary(head):
-		if p.Kind = KindBinary; whole {
-			_, err = io.Copy(io.Discard, source)
+		if p.Kind, p.First = KindBinary, 1; !file.huge {
+			_, err = io.Copy(io.Discard, &file)
 		}
 	default:
 		// A file's control characters stay, or writing it back would change them.
-		err = readText(&reader, p, whole, clip.Valid)
+		err = file.fill(p, clip.Valid)
 	}
-	if whole {
+	if !file.huge {
 		p.Digest = Digest(hex.EncodeToString(hash.Sum(nil)))
-	}
-	if p.Kind != KindText {
-		p.First = 1
 	}
 	return err
 }
 
-func readText(reader *lines.Reader, p *page, toEnd bool, show func([]byte) string) error {
-	p.Kind = KindText
-	for toEnd || !p.More {
-		line, length, err := reader.Line(maxReadLine + 1)
-		if err == io.EOF {
-			p.Total = p.count
-			break
-		} else if err != nil {
-			return err
+// textFile is read to its end, for its digest and its count of lines, unless
+// it is too huge to change. Then it is read only as far as the page.
+type textFile struct {
+	lines.Reader
+	source io.LimitedReader
+	huge   bool
+}
+
+func (f *textFile) fill(p *page, show func([]byte) string) error {
+	for p.Kind = KindText; !f.huge || !p.More; {
+		if f.huge && p.count+1 == p.First {
+			f.source.N = edit.MaxSize // a line's end may be gigabytes away
 		}
-		if p.wants() {
+		line, length, err := f.Line(maxReadLine + 1)
+		switch {
+		case f.source.N == 0:
+			if p.wants() && len(p.Lines) == 0 {
+				p.add(show(clip.Prefix(line, maxReadLine)) + "[… the rest of this huge line left out …]")
+				p.Cut = true
+			}
+			p.More = true
+		case errors.Is(err, io.EOF):
+			p.Total = p.count
+			return nil
+		case err != nil:
+			return err
+		case p.wants():
 			p.add(clip.Start(line, length, maxReadLine, show))
+			p.Cut = p.Cut || length > maxReadLine
 		}
 	}
 	return nil

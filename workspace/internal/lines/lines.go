@@ -4,6 +4,7 @@ package lines
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -49,18 +50,18 @@ func Binary(head []byte) bool { return bytes.IndexByte(head, 0) >= 0 }
 func (r *Reader) Line(limit int) (line []byte, length int, err error) {
 	line, err = r.buffer.ReadSlice('\n')
 	length = len(TrimEnding(line))
-	if err == bufio.ErrBufferFull {
+	if errors.Is(err, bufio.ErrBufferFull) {
 		r.long, length = r.long[:0], 0
 		for ; ; line, err = r.buffer.ReadSlice('\n') {
 			r.long = append(r.long, line[:min(len(line), limit-len(r.long))]...)
-			if err != bufio.ErrBufferFull {
+			if !errors.Is(err, bufio.ErrBufferFull) {
 				break
 			}
 			length += len(line)
 		}
 		line, length = r.long, length+len(TrimEnding(line))
 	}
-	if err == io.EOF && len(line)+length > 0 {
+	if errors.Is(err, io.EOF) && len(line)+length > 0 {
 		err = nil
 	}
 	return line[:min(length, limit)], length, err

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"context"
 	"encoding/binary"
 	"regexp/syntax"
 	"slices"
@@ -23,6 +24,7 @@ type state struct {
 }
 
 type dfa struct {
+	ctx     context.Context
 	program *syntax.Prog
 	start   *state
 	matched *state // has no transitions, so the inner loop need not test for it
@@ -31,8 +33,8 @@ type dfa struct {
 	visited []bool
 }
 
-func newDFA(program *syntax.Prog) *dfa {
-	d := &dfa{program: program, matched: new(state), visited: make([]bool, len(program.Inst))}
+func newDFA(ctx context.Context, program *syntax.Prog) *dfa {
+	d := &dfa{ctx: ctx, program: program, matched: new(state), visited: make([]bool, len(program.Inst))}
 	d.reset()
 	return d
 }
@@ -87,10 +89,13 @@ func (d *dfa) step(s *state, r rune) *state {
 // program's first instruction is always among the threads.
 func (d *dfa) follow(s *state, r rune) *state {
 	if d.memory > maxMemory {
+		if d.ctx.Err() != nil {
+			return d.matched // the quickest way out of a slow line
+		}
 		d.reset()
 	}
 	clear(d.visited)
-	context := syntax.EmptyOpContext(s.before, r)
+	position := syntax.EmptyOpContext(s.before, r)
 	pending := append([]uint32{uint32(d.program.Start)}, s.threads...)
 	var threads []uint32
 	for len(pending) > 0 {
@@ -107,7 +112,7 @@ func (d *dfa) follow(s *state, r rune) *state {
 		case syntax.InstCapture, syntax.InstNop:
 			pending = append(pending, inst.Out)
 		case syntax.InstEmptyWidth:
-			if syntax.EmptyOp(inst.Arg)&^context == 0 {
+			if syntax.EmptyOp(inst.Arg)&^position == 0 {
 				pending = append(pending, inst.Out)
 			}
 		case syntax.InstRune, syntax.InstRune1, syntax.InstRuneAny, syntax.InstRuneAnyNotNL:

@@ -5,6 +5,7 @@ package match
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"regexp/syntax"
 	"slices"
@@ -57,9 +58,10 @@ type Matcher struct {
 	next    []int // where each needle next occurs
 }
 
-// Matcher returns a new matcher. It gets faster as it is used.
-func (p *Pattern) Matcher() *Matcher {
-	return &Matcher{dfa: newDFA(p.program), needles: p.needles, next: make([]int, len(p.needles))}
+// Matcher returns a new matcher. It gets faster as it is used. Once ctx has
+// ended, its answers mean nothing.
+func (p *Pattern) Matcher(ctx context.Context) *Matcher {
+	return &Matcher{dfa: newDFA(ctx, p.program), needles: p.needles, next: make([]int, len(p.needles))}
 }
 
 // Lines calls yield with the bounds of each matching line of text, until it

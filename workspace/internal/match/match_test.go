@@ -1,6 +1,7 @@
 package match
 
 import (
+	"context"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -31,7 +32,7 @@ func agree(t rapid.TB, expr, text string) {
 		t.Fatalf("%v", err)
 	}
 	var got, want []string
-	pattern.Matcher().Lines([]byte(text), func(start, end int) bool {
+	pattern.Matcher(context.Background()).Lines([]byte(text), func(start, end int) bool {
 		got = append(got, text[start:end])
 		return true
 	})

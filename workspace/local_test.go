@@ -1,0 +1,132 @@
+package workspace_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/heddle-agent/heddle/workspace"
+	"github.com/heddle-agent/heddle/workspace/workspacetest"
+)
+
+func TestConformance(t *testing.T) { workspacetest.Run(t, workspacetest.OpenLocal) }
+
+func TestRootAloneIsASafeConfig(t *testing.T) {
+	home, temp := t.TempDir(), t.TempDir()
+	p := workspacetest.NewProject(t, func(t testing.TB, config workspace.Config) workspace.Workspace {
+		// The process's own environment is what is under test, so it is swapped whole.
+		for _, variable := range os.Environ() {
+			name, _, _ := strings.Cut(variable, "=")
+			t.Setenv(name, "")
+			os.Unsetenv(name)
+		}
+		for name, value := range map[string]string{"HOME": home, "TMPDIR": temp, "PATH": "/usr/bin:/bin", "COLOR": "red", "DEPLOY_TOKEN": "dummy"} {
+			t.Setenv(name, value)
+		}
+		t.Cleanup(func() {
+			if left, _ := os.ReadDir(temp); len(left) > 0 {
+				t.Errorf("Close left %v", left)
+			}
+		})
+		t.Chdir(config.Root)
+		return workspacetest.OpenLocal(t, workspace.Config{Root: "."})
+	})
+	p.Put("~/.heddle/state", "private")
+	if _, err := p.Read(t.Context(), workspace.Read{Path: "~/.heddle/state"}); err == nil {
+		t.Error("read Heddle's state")
+	}
+	p.NeedJail()
+	out, err := p.Run(t.Context(), workspace.Command{Script: "echo $COLOR-$DEPLOY_TOKEN-; seq 50000"}, nil)
+	if p.Must(err); !strings.HasPrefix(out.Text, "red--\n") {
+		t.Errorf("%.50q", out.Text)
+	}
+	if out, err := p.Run(t.Context(), workspace.Command{Script: "tail -n 1 " + out.Saved}, nil); err != nil || out.Text != "50000\n" {
+		t.Errorf("%+v, %v", out, err)
+	}
+}
+
+func TestOpenRefusesWhatIsNoProject(t *testing.T) {
+	home := t.TempDir()
+	for _, root := range []string{"", filepath.Join(home, "missing"), os.DevNull, home} {
+		if local, err := workspace.Open(workspace.Config{Root: root, Environ: []string{"HOME=" + home}}); err == nil {
+			t.Errorf("opened %q", root)
+			local.Close()
+		}
+	}
+}
+
+func TestS4MemoryStaysFlat(t *testing.T) {
+	p := workspacetest.NewProject(t, workspacetest.OpenLocal)
+	p.NeedJail()
+	p.Put("lines", strings.Repeat("some line of text\n", 1_500_000), "line", strings.Repeat("x", 30<<20))
+	for name, work := range map[string]func() (any, error){
+		"command": func() (any, error) {
+			return p.Run(t.Context(), workspace.Command{Script: "yes | head -c 200000000"}, nil)
+		},
+		"lines": func() (any, error) { return p.Read(t.Context(), workspace.Read{Path: "lines", Offset: 1_400_000}) },
+		"line":  func() (any, error) { return p.Read(t.Context(), workspace.Read{Path: "line"}) },
+		"grep":  func() (any, error) { return p.Grep(t.Context(), workspace.Grep{Path: "lines", Pattern: "z"}) },
+	} {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		_, err := work()
+		runtime.ReadMemStats(&after)
+		if allocated := after.TotalAlloc - before.TotalAlloc; err != nil || allocated > 4<<20 {
+			t.Errorf("%s allocated %d bytes, %v", name, allocated, err)
+		}
+	}
+}
+
+func BenchmarkRun(b *testing.B) {
+	p := workspacetest.NewProject(b, workspacetest.OpenLocal)
+	p.NeedJail()
+	b.Run("workspace", func(b *testing.B) {
+		for b.Loop() {
+			_, err := p.Run(b.Context(), workspace.Command{Script: "echo hello"}, func(string) {})
+			p.Must(err)
+		}
+	})
+	b.Run("bare", func(b *testing.B) {
+		for b.Loop() {
+			cmd := exec.Command("bash", "-c", "echo hello")
+			cmd.Env = p.Config.Environ
+			_, err := cmd.Output()
+			p.Must(err)
+		}
+	})
+}
+
+// BenchmarkGrep searches Go's own source, beside ripgrep if it is installed.
+// Each pattern has few enough matches that neither can stop early.
+func BenchmarkGrep(b *testing.B) {
+	goroot, err := exec.Command("go", "env", "GOROOT").Output()
+	p := workspacetest.NewProject(b, workspacetest.OpenLocal)
+	p.Must(err)
+	source := filepath.Join(strings.TrimSpace(string(goroot)), "src")
+	patterns := []string{
+		"ErrShortWrite", "internal state", "(?i)deadlock detected", `func \w+Deadline\(`,
+		"ErrShortWrite|ErrNoProgress|ErrBufferFull", `\w+Lock\w+Held`, `\b[A-Z]{12}\d{3}\b`, `(\w+\s+){200}`,
+	}
+	for i, pattern := range patterns {
+		b.Run(fmt.Sprintf("%d/heddle", i), func(b *testing.B) {
+			for b.Loop() {
+				if matches, err := p.Grep(b.Context(), workspace.Grep{Path: source, Pattern: pattern}); err != nil || matches.More {
+					b.Fatalf("%s: stopped early, or %v", pattern, err)
+				}
+			}
+		})
+		b.Run(fmt.Sprintf("%d/ripgrep", i), func(b *testing.B) {
+			for b.Loop() {
+				cmd := exec.Command("rg", "--hidden", "--line-number", pattern, source)
+				cmd.Env = p.Config.Environ
+				if _, err := cmd.Output(); cmd.ProcessState == nil {
+					b.Skip(err)
+				}
+			}
+		})
+	}
+}
