@@ -1,0 +1,88 @@
+package jail
+
+import (
+	"runtime"
+	"syscall"
+	"unsafe"
+)
+
+// masks remembers what was mounted over each path. The kernel drops such a
+// mount when the host removes the file or renames another over it.
+type masks struct {
+	made map[string]mask
+	// pending could not be made. No command starts until they are, or are not needed.
+	pending []Mount
+}
+
+type mask struct {
+	Mount
+	id uint64
+}
+
+func (ms *masks) apply(wanted []Mount) error {
+	if ms.made == nil {
+		ms.made = map[string]mask{}
+	}
+	for ms.pending = append(ms.pending, wanted...); len(ms.pending) > 0; ms.pending = ms.pending[1:] {
+		m := ms.pending[0]
+		switch err := ms.cover(m); err { //nolint:errorlint // these come straight from the kernel
+		case nil, syscall.ENOENT, syscall.ENOTDIR, syscall.ELOOP, syscall.EACCES:
+			// Done, or the file is no longer there for a command to reach.
+		default:
+			return during("protect "+m.Target, err)
+		}
+	}
+	return nil
+}
+
+func (ms *masks) cover(m Mount) error {
+	at, err := locate(m.Target)
+	if err != nil {
+		return err
+	}
+	defer syscall.Close(at)
+	id, err := mountID(at)
+	if err != nil {
+		return err
+	}
+	if old, ok := ms.made[m.Target]; ok && old.id == id {
+		if old.Mount == m {
+			return nil
+		}
+		if old.Kind == ReadOnly && old.Source != old.Target && m.Source == m.Target {
+			// The file no longer needs its stand-in, which is in the way.
+			const noFollow = 0x8
+			if err := syscall.Unmount(m.Target, syscall.MNT_DETACH|noFollow); err != nil {
+				return err
+			}
+			delete(ms.made, m.Target)
+			return ms.cover(m)
+		}
+	}
+	tree, err := m.tree(isDir(at))
+	if err != nil {
+		return err
+	}
+	defer syscall.Close(tree)
+	if err := attach(tree, at); err != nil {
+		return err
+	}
+	id, err = mountID(tree)
+	ms.made[m.Target] = mask{m, id}
+	return err
+}
+
+// mountID identifies the mount that a descriptor lies on.
+func mountID(fd int) (uint64, error) {
+	const wantMountID, mountIDWord = 0x1000, 18
+	var statx [32]uint64
+	_, err := call(sysStatx(), uintptr(fd), uintptr(cstring("")), atEmptyPath, wantMountID, uintptr(unsafe.Pointer(&statx)))
+	return statx[mountIDWord], err
+}
+
+func sysStatx() uintptr {
+	if runtime.GOARCH == "amd64" {
+		return 332
+	}
+	return 291
+}

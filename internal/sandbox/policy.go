@@ -1,0 +1,196 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// policy is the part of the rules that lasts for a Sandbox's life.
+type policy struct {
+	Config
+	view view
+	// environ is the user's environment.
+	environ environ
+	// home is what ~ means. homes adds the account's own, if $HOME differs.
+	home  string
+	homes []string
+	// workTree is the top of the repository that the workspace is in, or the workspace.
+	workTree string
+	// temp is the private temp directory as commands name it.
+	temp string
+}
+
+// The parts of Config.Private. Commands see only the first three.
+const (
+	tempDir       = "/tmp"
+	cacheDir      = "/cache"
+	standInDir    = "/config" // git's configuration without its credentials
+	quarantineDir = "/quarantine"
+)
+
+func newPolicy(cfg Config) (*policy, error) {
+	p := &policy{Config: cfg, environ: parseEnviron(cfg.Environ), view: view{places: map[string]place{}}}
+	if err := p.checkPaths(); err != nil {
+		return nil, err
+	}
+	p.findHomes()
+	p.Root, p.Private = realPath(cfg.Root), realPath(cfg.Private)
+	if err := p.checkRoot(); err != nil {
+		return nil, err
+	}
+
+	// A later place replaces an earlier one of the same name.
+	p.view.put(place{name: "/", grant: readable})
+	if p.ReadWorkspaceOnly {
+		p.view.put(place{name: "/", grant: absent})
+		for _, path := range p.toolchains() {
+			if exists(realPath(path)) {
+				p.admit(path, readable, false)
+			}
+		}
+	}
+	if p.State != "" {
+		p.admit(p.State, hidden, false)
+	}
+	p.admit(p.Private, hidden, false)
+	p.admit(p.Private+tempDir, writable, false)
+	p.admit(p.Private+cacheDir, writable, false)
+	p.admit(p.Private+standInDir, readable, false)
+	if p.Blobs != "" {
+		p.admit(p.Blobs, readable, false)
+	}
+	var gitDirs []string
+	p.workTree, gitDirs = findRepository(p.Root, p.homes)
+	for _, dir := range gitDirs {
+		if !within(dir, p.Root) {
+			p.admit(dir, writable, false)
+		}
+	}
+	if p.workTree != p.Root && p.ReadWorkspaceOnly && !isDir(p.workTree+"/.git") {
+		p.admit(p.workTree+"/.git", readable, false)
+	}
+	p.admit(cfg.Root, writable, true)
+	if err := p.admitMounts(); err != nil {
+		return nil, err
+	}
+	p.view.put(place{name: "/proc", grant: system})
+	p.view.put(place{name: "/dev", grant: system})
+	p.placeTemp()
+	return p, p.compileHide()
+}
+
+func (p *policy) checkPaths() error {
+	if !filepath.IsAbs(p.Root) || !filepath.IsAbs(p.Private) {
+		return fmt.Errorf("sandbox: the workspace (%q) and its private directory (%q) must be absolute paths", p.Root, p.Private)
+	}
+	for _, path := range []string{p.State, p.Blobs} {
+		if path != "" && !filepath.IsAbs(path) {
+			return fmt.Errorf("sandbox: %q must be an absolute path", path)
+		}
+	}
+	if p.CacheLimit < 0 {
+		return fmt.Errorf(`[sandbox] cache_limit is negative; give a size such as "10GB"`)
+	}
+	for _, v := range p.Env {
+		if v == "" || v[0] == '=' || strings.ContainsRune(v, 0) {
+			return fmt.Errorf(`[sandbox] env has the entry %q; write "NAME" or "NAME=value"`, v)
+		}
+	}
+	return nil
+}
+
+func (p *policy) findHomes() {
+	if home := p.environ["HOME"]; filepath.IsAbs(home) {
+		p.homes = append(p.homes, filepath.Clean(home))
+	}
+	if account, err := user.LookupId(strconv.Itoa(os.Getuid())); err == nil && filepath.IsAbs(account.HomeDir) {
+		p.homes = slices.Compact(append(p.homes, filepath.Clean(account.HomeDir)))
+	}
+	if len(p.homes) > 0 {
+		p.home = p.homes[0]
+	}
+}
+
+func (p *policy) checkRoot() error {
+	if !isDir(p.Root) {
+		return fmt.Errorf("the workspace %s is not a directory; create it, or choose another with -C", p.Root)
+	}
+	if !p.AllowHome && holdsHome(p.Root, p.homes) {
+		return fmt.Errorf("the workspace %s is your home directory or above it, so commands could change your shell's startup files; run in a project's directory, or pass --allow-home", p.Root)
+	}
+	if p.Root == p.Private || p.State != "" && p.Root == realPath(p.State) {
+		return fmt.Errorf("the workspace %s is Heddle's own state, which the sandbox hides; run in a project's directory", p.Root)
+	}
+	return nil
+}
+
+func holdsHome(dir string, homes []string) bool {
+	return dir == "/" || slices.ContainsFunc(homes, func(home string) bool { return within(realPath(home), dir) })
+}
+
+// admit adds a place, and the symlinks by which its path reaches it.
+func (p *policy) admit(path string, g grant, chosen bool) {
+	name, _ := follow(path, func(name string) string {
+		target := readlink(name)
+		if target != "" && g != hidden && (p.view.at(name).grant < readable || within(name, tempDir)) {
+			p.view.put(place{name: name, grant: readable, link: target})
+		}
+		return target
+	})
+	p.view.put(place{name: name, grant: g, chosen: chosen})
+}
+
+func (p *policy) admitMounts() error {
+	for _, m := range p.Mounts {
+		path := absolute(m.Path, p.Root, p.home)
+		name := realPath(path)
+		switch {
+		case m.Path == "" || !exists(name):
+			return fmt.Errorf("[sandbox] mounts names %q, which does not exist; create it or remove the entry", m.Path)
+		case within(name, "/proc") || name == "/dev" || name == p.Private || p.State != "" && name == realPath(p.State):
+			return fmt.Errorf("[sandbox] mounts names %s, which the sandbox must hide; remove the entry", name)
+		case m.Writable && !p.AllowHome && holdsHome(name, p.homes):
+			return fmt.Errorf("[sandbox] mounts makes %s writable, which is your home directory or above it; name a directory inside it, or pass --allow-home", name)
+		case m.Writable:
+			p.admit(path, writable, true)
+		case name != p.Root:
+			p.admit(path, readable, true)
+		}
+	}
+	return nil
+}
+
+// placeTemp gives commands a /tmp of their own, where mounts allow that. A
+// directory of the host's /tmp that holds something they need stays in view.
+func (p *policy) placeTemp() {
+	p.temp = p.Private + tempDir
+	if _, taken := p.view.places[tempDir]; taken || p.Disabled || runtime.GOOS != "linux" {
+		return
+	}
+	var needed []string
+	for _, place := range p.view.places {
+		needed = append(needed, place.name)
+	}
+	for _, path := range slices.Concat(p.homes, p.searchPath(), p.hostCaches()) {
+		if within(path, tempDir) && !p.ReadWorkspaceOnly {
+			needed = append(needed, path)
+		}
+	}
+	for _, name := range needed {
+		if rest, ok := strings.CutPrefix(name, tempDir+"/"); ok {
+			first, _, _ := strings.Cut(rest, "/")
+			top := tempDir + "/" + first
+			if _, taken := p.view.places[top]; !taken && (exists(top) || within(p.Private, top)) {
+				p.admit(top, min(p.view.at(top).grant, readable), false)
+			}
+		}
+	}
+	p.view.put(place{name: tempDir, host: p.temp, grant: writable})
+	p.temp = tempDir
+}

@@ -1,0 +1,154 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrDenied is wrapped by the errors for what the policy does not allow.
+var ErrDenied = errors.New("denied by the sandbox")
+
+// Access is what a file operation wants to do.
+type Access int
+
+// The kinds of access.
+const (
+	Read Access = iota
+	Write
+)
+
+// Resolve admits a path for a file operation in Heddle's own process, by the
+// rules and in the view that commands have. The path is relative to the
+// workspace and may start with ~. The file need not exist.
+func (s *Sandbox) Resolve(path string, access Access) (Path, error) {
+	if strings.ContainsRune(path, 0) {
+		return Path{}, fmt.Errorf("the path %q holds a NUL byte; remove it", path)
+	}
+	if err := s.private.acquire(); err != nil {
+		return Path{}, err
+	}
+	r, err := s.guard.refresh()
+	if err != nil {
+		return Path{}, err
+	}
+	name, err := follow(absolute(path, s.policy.Root, s.policy.home), func(name string) string {
+		if p := r.at(name); p.grant >= readable {
+			return readlink(p.hostOf(name))
+		}
+		return ""
+	})
+	if err != nil {
+		return Path{}, err
+	}
+	if why := s.policy.refusal(r.view, name, access); why != "" {
+		if !strings.HasSuffix(name, strings.TrimPrefix(filepath.Clean(path), "~")) {
+			name += " (reached by " + path + ")"
+		}
+		return Path{}, fmt.Errorf("%w: %s %s", ErrDenied, name, why)
+	}
+	return Path{Name: name, Host: r.at(name).hostOf(name)}, nil
+}
+
+// Hidden reports whether a directory walk must pass over a resolved name. It
+// does no I/O: it knows what the last Resolve or Run found.
+func (s *Sandbox) Hidden(name string) bool {
+	r := s.guard.current.Load()
+	if r == nil {
+		return s.policy.view.at(name).grant < readable ||
+			slices.ContainsFunc(s.policy.credentials(), func(path string) bool { return within(name, path) })
+	}
+	p := r.at(name)
+	// A walk would read the real file, with its credentials, and not its stand-in.
+	return p.grant < readable || p.grant != writable && p.host != p.name
+}
+
+// refusal returns why a resolved name is out of bounds, to follow the name in
+// a sentence, or "" if it is not.
+func (p *policy) refusal(v view, name string, access Access) string {
+	at := v.at(name)
+	switch {
+	case at.grant == system:
+		return "belongs to the system, and only commands have their own copy of it. Use a command."
+	case at.grant == absent:
+		return `is outside the workspace, and [sandbox] read = "workspace" is set. The user can allow it with ` + mountSetting(name, false) + "."
+	case at.grant == hidden && v.matches(at.name):
+		return "is hidden by a [sandbox] hide pattern, which only the user can remove."
+	case at.grant == hidden && p.view.at(name).grant == hidden:
+		return "is part of Heddle's own state, which is hidden."
+	case at.grant == hidden:
+		return "is hidden because it may hold credentials. The user can allow it with " + mountSetting(at.name, false) + "."
+	case access == Read && at.name == tempDir && at.host != at.name && !exists(at.hostOf(name)) && exists(name):
+		return "is in the host's /tmp, and the sandbox has a /tmp of its own. The user can allow it with " + mountSetting(name, false) + "."
+	case access == Read && needsCapabilities(at.hostOf(name)):
+		return "belongs to another user, and root has no special rights in the sandbox. The user can change its owner or mode."
+	case access == Read:
+		return ""
+	case at.grant == protected || at.grant == writable && !within(at.host, p.Private+tempDir) && !within(name, p.Private+cacheDir) && obeyedLater(name[len(at.name):]):
+		return "is protected, because git or Heddle would later obey it outside the sandbox. No setting allows this; ask the user to make the change."
+	case at.grant == readable:
+		return "is read-only. Write in the workspace or in " + p.temp + ", or the user can allow it with " + mountSetting(nearestDir(name), true) + "."
+	}
+	return ""
+}
+
+func mountSetting(path string, write bool) string {
+	if write {
+		return fmt.Sprintf("[sandbox] mounts = [{ path = %q, write = true }]", path)
+	}
+	return fmt.Sprintf("[sandbox] mounts = [{ path = %q }]", path)
+}
+
+func nearestDir(name string) string {
+	for !isDir(name) && name != "/" {
+		name = filepath.Dir(name)
+	}
+	return name
+}
+
+// obeyedLater recognises by name alone the hooks and settings of repositories
+// and projects that no survey has found, because they are deep or do not exist yet.
+func obeyedLater(path string) bool {
+	parts := strings.Split(strings.ToLower(path), "/")
+	if slices.Contains(parts, ".heddle") || parts[len(parts)-1] == ".git" {
+		return true
+	}
+	i := slices.Index(parts, ".git")
+	if i < 0 {
+		return false
+	}
+	inside := parts[i+1:]
+	if inside[0] != "modules" && inside[0] != "worktrees" {
+		inside = inside[:1]
+	}
+	return slices.ContainsFunc(inside, func(part string) bool {
+		return part == "hooks" || part == "config" || part == "config.worktree" || part == "commondir" || part == "gitdir"
+	})
+}
+
+// needsCapabilities reports whether Heddle, running as root, could read a file
+// only by the capabilities that commands lack.
+func needsCapabilities(host string) bool {
+	if os.Geteuid() != 0 {
+		return false
+	}
+	const read, search = 4, 1
+	for name, need := host, uint32(read); name != "/"; name, need = filepath.Dir(name), search {
+		var st unix.Stat_t
+		if unix.Lstat(name, &st) != nil || st.Uid == 0 {
+			continue
+		}
+		if int(st.Gid) == os.Getegid() {
+			need <<= 3
+		}
+		if uint32(st.Mode)&need == 0 { //nolint:unconvert // Mode is narrower on macOS
+			return true
+		}
+	}
+	return false
+}
