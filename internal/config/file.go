@@ -13,7 +13,6 @@ import (
 
 	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2"
-	"github.com/pelletier/go-toml/v2/unstable"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -49,9 +48,10 @@ func (f File) Decode(v any) error {
 	err := toml.NewDecoder(strings.NewReader(f.Text)).DisallowUnknownFields().Decode(v)
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		var errs []error
-		for _, e := range unknown.Errors {
+		keys := f.keys()
+		for _, e := range unknown.Errors[:min(len(unknown.Errors), maxFaults)] {
 			line, _ := e.Position()
-			errs = append(errs, fmt.Errorf("%s:%d: %s", f.Path, line, unknownKey(reflect.TypeOf(v).Elem(), e.Key())))
+			errs = append(errs, fmt.Errorf("%s:%d: %s", f.Path, line, unknownKey(reflect.TypeOf(v).Elem(), fullKey(keys, line, e.Key()))))
 		}
 		return errors.Join(errs...)
 	}
@@ -127,30 +127,4 @@ func Nearest(word string, known []string) string {
 		return levenshtein.ComputeDistance(word, k)
 	}
 	return slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-}
-
-// errorf reports a fault in the value of a key, at its line or else at its table's.
-func (f File) errorf(key []string, format string, args ...any) error {
-	var p unstable.Parser
-	p.Reset([]byte(f.Text))
-	var table []string
-	line, matched := 1, 0
-	for p.NextExpression() {
-		expr := p.Expression()
-		var path []string
-		if expr.Kind == unstable.KeyValue {
-			path = slices.Clone(table)
-		}
-		var at unstable.Range
-		for parts := expr.Key(); parts.Next(); {
-			path, at = append(path, string(parts.Node().Data)), parts.Node().Raw
-		}
-		if expr.Kind != unstable.KeyValue {
-			table = path
-		}
-		if n := len(path); n > matched && n <= len(key) && slices.EqualFunc(path, key[:n], strings.EqualFold) {
-			line, matched = p.Shape(at).Start.Line, n
-		}
-	}
-	return fmt.Errorf("%s:%d: %s", f.Path, line, fmt.Sprintf(format, args...))
 }

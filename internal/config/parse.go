@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"net/url"
 	"path/filepath"
@@ -21,7 +22,7 @@ type Known struct {
 
 var envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// Parse reads a configuration file and reports every fault in it.
+// Parse reads a configuration file and reports its faults together.
 func Parse(f File, known Known) (Config, error) {
 	var c Config
 	if err := f.Decode(&c); err != nil {
@@ -48,7 +49,9 @@ type checker struct {
 }
 
 func (c *checker) fail(key []string, format string, args ...any) {
-	c.errs = append(c.errs, c.file.errorf(key, format, args...))
+	if len(c.errs) < maxFaults {
+		c.errs = append(c.errs, fmt.Errorf("%s:%d: %s", c.file.Path, lineOf(c.file.keys(), key), fmt.Sprintf(format, args...)))
+	}
 }
 
 // oneOf returns the choice that value spells, in any case.

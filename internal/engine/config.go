@@ -21,9 +21,16 @@ type Config struct {
 	Instructions string
 	Features     []Feature
 	Retry        planner.RetryPolicy
-	// Intercept, if set, stands between the engine and each commit. It is the
-	// seam at which tests crash the engine and fail its writes.
-	Intercept func(tx store.Tx, commit func(store.Tx) (record.Seq, error)) (record.Seq, error)
+	// Seam is nil, except in simulation.
+	Seam Seam
+}
+
+// Seam lets a simulation choose the order of outcomes, and fail commits.
+type Seam interface {
+	// Settle is called, under no lock, before the outcome of an effect is committed.
+	Settle(effect string)
+	// Commit stands in for each commit.
+	Commit(tx store.Tx, commit func(store.Tx) (record.Seq, error)) (record.Seq, error)
 }
 
 // DefaultRetry rides out about a minute of failures.

@@ -58,7 +58,8 @@ func (e *Engine) launch(s *strand, effect planner.Effect) {
 	case planner.Request:
 		e.spawn(j, "a model request", func(ctx context.Context) planner.Event { return j.request(ctx, effect) })
 	case planner.Invoke:
-		e.spawn(j, "tool "+effect.Call.Name, func(ctx context.Context) planner.Event { return j.invoke(ctx, effect) })
+		what := fmt.Sprintf("tool %s (call %d)", effect.Call.Name, effect.Index+1)
+		e.spawn(j, what, func(ctx context.Context) planner.Event { return j.invoke(ctx, effect) })
 	case planner.Review:
 		e.spawn(j, "a run-end hook", func(ctx context.Context) planner.Event { return j.review(ctx, effect) })
 	}
@@ -72,6 +73,9 @@ func (e *Engine) spawn(j *job, what string, work func(context.Context) planner.E
 	go func() {
 		event := work(ctx)
 		cancel(nil)
+		if e.config.Seam != nil {
+			e.config.Seam.Settle(j.String())
+		}
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		delete(e.running, j)

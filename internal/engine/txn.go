@@ -119,8 +119,8 @@ func (t *txn) write() (record.Seq, error) {
 	switch {
 	case t.tx.Empty():
 		return 0, nil
-	case t.e.config.Intercept != nil:
-		return t.e.config.Intercept(t.tx, t.e.store.Commit)
+	case t.e.config.Seam != nil:
+		return t.e.config.Seam.Commit(t.tx, t.e.store.Commit)
 	}
 	return t.e.store.Commit(t.tx)
 }

@@ -1,0 +1,53 @@
+package sim
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+//nolint:gochecknoglobals // the flags of a test binary are global
+var mutate = flag.Bool("mutants", false, "also build each broken engine, and want the simulation to fail on it")
+
+// TestMutants breaks the engine on purpose. Building each mutant is slow, so by
+// default it only checks that each still applies.
+func TestMutants(t *testing.T) {
+	for _, m := range []struct{ name, file, old, new, want string }{
+		{"replays every tool", "engine/invoke.go", "inv.Interrupted && !replaySafe", "false", "not safe to replay"},
+		{"stores no intent", "planner/state.go", "`json:\"started,omitempty\"`", "`json:\"-\"`", "not safe to replay"},
+		{"keeps the queue in memory", "engine/persist.go", "range s.Queue {", "range s.Queue[:0] {", "not in the tree"},
+		{"forgets an abort", "planner/state.go", "`json:\"aborted,omitempty\"`", "`json:\"-\"`", "abort"},
+		{"forgets a retry wait", "planner/state.go", "`json:\"not_before,omitzero\"`", "`json:\"-\"`", "sooner than"},
+		{"ignores claims", "planner/batch.go", "!slices.ContainsFunc(ahead, c.Claim.Conflicts)", "len(ahead) >= 0", "ran at once"},
+		{"lands a steer mid-batch", "planner/batch.go", "if !s.writeResults(&run.Batch) {", "if s.land(); !s.writeResults(&run.Batch) {", "comes before the result"},
+		{"drops a late steer", "planner/end.go", "len(r.Notes) > 0 || s.steered()", "len(r.Notes) > 0", "no reply to"},
+		{"loses a waiting result", "engine/persist.go", "b.Calls[p.Index].Result = &p.Result", "b.Calls[p.Index].Started = false", "not safe to replay"},
+		{"does not charge a lost attempt", "planner/ask.go", "s.charge(record.Charge{Attempt: record.AttemptLost})", "", "the ledger has"},
+	} {
+		t.Run(m.name, func(t *testing.T) {
+			path, _ := filepath.Abs(filepath.Join("..", m.file))
+			source, err := os.ReadFile(path)
+			if err != nil || strings.Count(string(source), m.old) != 1 {
+				t.Fatalf("%s should hold %q once (%v)", m.file, m.old, err)
+			}
+			if !*mutate {
+				return
+			}
+			mutant, overlay := filepath.Join(t.TempDir(), "mutant.go"), filepath.Join(t.TempDir(), "overlay.json")
+			replace, _ := json.Marshal(map[string]map[string]string{"Replace": {path: mutant}})
+			for name, text := range map[string]string{mutant: strings.Replace(string(source), m.old, m.new, 1), overlay: string(replace)} {
+				if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			out, err := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", "TestSimulation", ".", "-schedules", "3000").CombinedOutput()
+			if err == nil || !strings.Contains(string(out), m.want) {
+				t.Errorf("the simulation should fail with %q, and printed:\n%s", m.want, out)
+			}
+		})
+	}
+}
