@@ -31,10 +31,90 @@ linters:
         - name: receiver-naming
         - name: var-naming
     depguard:
+      # Imports point down. Each rule lists the only packages of this module that a layer may use.
       rules:
-        placeholder:
+        model:
+          list-mode: lax
+          files: ["**/model/**", "!$test"]
+          deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
+          allow:
+            - github.com/heddle-agent/heddle/model
+        tool:
+          list-mode: lax
+          files: ["**/tool/*.go", "**/record/*.go", "**/internal/picture/*.go", "!$test"]
+          deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
+          allow:
+            - github.com/heddle-agent/heddle/model$
+        sandbox:
+          list-mode: lax
+          files: ["**/internal/sandbox/**", "**/internal/config/*.go", "!$test"]
+          deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
+          allow:
+            - github.com/heddle-agent/heddle/internal/sandbox/
+        data:
+          list-mode: lax
+          files: ["**/internal/store/*.go", "**/internal/window/*.go", "**/internal/planner/*.go", "**/internal/protocol/*.go", "!$test"]
+          deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
+          allow:
+            - github.com/heddle-agent/heddle/model$
+            - github.com/heddle-agent/heddle/record$
+            - github.com/heddle-agent/heddle/tool$
+        workspace:
+          list-mode: lax
+          files: ["**/workspace/**", "!$test"]
+          deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
+          allow:
+            - github.com/heddle-agent/heddle/internal/picture$
+            - github.com/heddle-agent/heddle/internal/sandbox
+            - github.com/heddle-agent/heddle/model$
+            - github.com/heddle-agent/heddle/tool$
+            - github.com/heddle-agent/heddle/workspace
+        engine:
+          list-mode: lax
+          files: ["**/internal/engine/*.go", "!$test"]
+          deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
+          allow:
+            - github.com/heddle-agent/heddle/internal/planner$
+            - github.com/heddle-agent/heddle/internal/store$
+            - github.com/heddle-agent/heddle/internal/window$
+            - github.com/heddle-agent/heddle/model$
+            - github.com/heddle-agent/heddle/record$
+            - github.com/heddle-agent/heddle/tool$
+        features:
+          list-mode: lax
+          files: ["**/coding/**", "**/internal/feature/**", "!$test"]
+          deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
+          allow:
+            - github.com/heddle-agent/heddle$
+            - github.com/heddle-agent/heddle/coding/
+            - github.com/heddle-agent/heddle/model$
+            - github.com/heddle-agent/heddle/record$
+            - github.com/heddle-agent/heddle/tool$
+            - github.com/heddle-agent/heddle/workspace$
+        front-ends:
+          list-mode: lax
+          files: ["**/internal/client/*.go", "**/internal/transcript/*.go", "!$test"]
+          deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
+          allow:
+            - github.com/heddle-agent/heddle/internal/protocol$
+            - github.com/heddle-agent/heddle/model$
+            - github.com/heddle-agent/heddle/record$
+        above-the-library:
+          files: ["**/internal/cli/*.go", "**/internal/daemon/*.go", "**/internal/host/*.go", "**/internal/home/*.go", "**/internal/models/*.go"]
           deny:
-            - pkg: io/ioutil
-              desc: deprecated
+            - { pkg: github.com/heddle-agent/heddle/internal/engine, desc: use the public packages }
+            - { pkg: github.com/heddle-agent/heddle/internal/planner, desc: use the public packages }
+            - { pkg: github.com/heddle-agent/heddle/internal/store, desc: use the public packages }
+            - { pkg: github.com/heddle-agent/heddle/internal/window, desc: use the public packages }
+            - { pkg: github.com/heddle-agent/heddle/internal/sandbox, desc: use the public packages }
+        pure:
+          files: ["**/internal/planner/*.go", "**/internal/window/*.go", "!$test"]
+          deny:
+            - { pkg: os, desc: "decisions take no I/O, concurrency or randomness" }
+            - { pkg: net, desc: "decisions take no I/O, concurrency or randomness" }
+            - { pkg: context, desc: "decisions take no I/O, concurrency or randomness" }
+            - { pkg: sync, desc: "decisions take no I/O, concurrency or randomness" }
+            - { pkg: math/rand, desc: "decisions take no I/O, concurrency or randomness" }
+            - { pkg: crypto/rand, desc: "decisions take no I/O, concurrency or randomness" }
   exclusions:
     presets: [std-error-handling]

@@ -267,3 +267,25 @@ func TestBadInputIsRefusedAndStoresNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestAForkInsideABatchStillAnswersEveryCall(t *testing.T) {
+	var roles []model.Role
+	s := open(t, newPath(t), heddle.Agent{
+		Tools: []tool.Tool{newTool("a", func(context.Context) (string, error) { return "ok", nil })},
+		Model: scripted.Func(func(_ context.Context, req model.Request) scripted.Turn {
+			if len(req.Messages) == 1 {
+				return scripted.Call("a", "{}").And("a", "{}")
+			}
+			roles = nil
+			for _, m := range req.Messages {
+				roles = append(roles, m.Role)
+			}
+			return scripted.Say("done")
+		}),
+	})
+	must(s.Ask(t.Context(), heddle.Text("go")))
+	const firstResult = 4 // after the input, the pin and the reply
+	must(s.Facts().Commit(heddle.NewStrand("fork", record.StrandConfig{}, firstResult)))
+	must(s.On("fork").Ask(t.Context(), heddle.Text("instead")))
+	want(t, "roles", roles, model.User, model.Assistant, model.Tool, model.Tool, model.User)
+}

@@ -18,7 +18,7 @@ import (
 func (j *job) invoke(ctx context.Context, inv planner.Invoke) planner.Event {
 	t := j.e.tools.find(inv.Call.Name, j.strand.config.Tools)
 	switch {
-	case t == nil && inv.Interrupted:
+	case t == nil && inv.Interrupted && !inv.ReplaySafe:
 		return planner.Returned{Index: inv.Index, Lost: true}
 	case t == nil:
 		return planner.Returned{Index: inv.Index, Result: j.unknownTool(inv.Call.Name)}

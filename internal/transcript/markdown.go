@@ -57,13 +57,13 @@ func (p *Progress) Brief(e record.Entry) []string {
 }
 
 func body(m model.Message) string {
-	text := strings.TrimRight(m.Text(), " \r\n")
+	lines := []string{strings.TrimRight(m.Text(), " \r\n")}
 	for _, p := range m.Parts {
 		if p.Kind == model.PartImage {
-			text += fmt.Sprintf("\n[%s, %s]", p.Image.MediaType, Count(len(p.Image.Data), "byte"))
+			lines = append(lines, fmt.Sprintf("[%s, %s]", p.Image.MediaType, Count(len(p.Image.Data), "byte")))
 		}
 	}
-	return Safe(strings.TrimLeft(text, "\r\n"))
+	return Safe(strings.TrimLeft(strings.Join(lines, "\n"), "\r\n"))
 }
 
 // fenced puts text in a code block that nothing in it can close.

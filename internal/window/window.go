@@ -16,11 +16,14 @@ type Window struct {
 	// unbound counts the messages that came before the pin.
 	unbound int
 	memo    *model.Memo
+	// owed are the calls of the last reply that have no result yet.
+	owed []model.Call
 }
 
 // Add extends the window by the strand's next entries.
 func (w *Window) Add(entries ...record.Entry) {
 	for _, e := range entries {
+		w.pair(e)
 		switch {
 		case e.Pin != nil:
 			w.pin, w.unbound, w.memo = *e.Pin, len(w.messages), &model.Memo{}
@@ -29,6 +32,21 @@ func (w *Window) Add(entries ...record.Entry) {
 		case e.Message != nil:
 			w.messages = append(w.messages, *e.Message)
 		}
+	}
+}
+
+// pair answers the calls that a branch left behind by forking before their results.
+func (w *Window) pair(next record.Entry) {
+	switch {
+	case next.Kind == record.KindResult:
+		w.owed = w.owed[min(1, len(w.owed)):]
+	case next.Message != nil:
+		for _, c := range w.owed {
+			w.messages = append(w.messages, model.Message{
+				Role: model.Tool, CallID: c.ID, ToolName: c.Name, Parts: []model.Part{model.Text("This call's result belongs to another branch of the conversation.")},
+			})
+		}
+		w.owed = next.Message.Calls()
 	}
 }
 

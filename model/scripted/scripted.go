@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/heddle-agent/heddle/model"
@@ -38,7 +39,7 @@ func (t Turn) And(name string, args any) Turn {
 		}
 		text = string(encoded)
 	}
-	t.Calls = append(t.Calls[:len(t.Calls):len(t.Calls)], model.NewCall("", name, text, false))
+	t.Calls = append(slices.Clip(t.Calls), model.NewCall("", name, text, false))
 	return t
 }
 
