@@ -3,6 +3,7 @@ package coding_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +40,20 @@ func TestBashSaysHowACommandEnded(t *testing.T) {
 	a.fails("bash", args{"command": "echo no >&2; exit 3"}, "no\n[exit code 3]")
 	a.fails("bash", args{"command": "sleep 999", "timeout_ms": 20}, "[timed out after 20ms")
 	a.fails("bash", args{"command": "kill -KILL $$"}, "[ended by signal")
+}
+
+// unjailable is a workspace on a machine where no jail can be built.
+type unjailable struct{ workspace.Workspace }
+
+func (unjailable) Run(context.Context, workspace.Command, func(string)) (workspace.Output, error) {
+	return workspace.Output{}, fmt.Errorf("%w: the remedy", workspace.ErrUnavailable)
+}
+
+func TestB4BashPassesOnWhyThereIsNoJail(t *testing.T) {
+	a := newAgent(t, coding.Config{})
+	a.config.Workspace = unjailable{a.Workspace}
+	a.restart()
+	a.fails("bash", args{"command": "true"}, "bash: the sandbox is unavailable: the remedy")
 }
 
 func TestTodoIsDurable(t *testing.T) {

@@ -124,5 +124,9 @@ func refusal(err error) error {
 	if miss, ok := errors.AsType[*edit.MissError](err); ok && miss.Nearest != "" {
 		nearest = "\n" + miss.Nearest
 	}
-	return fmt.Errorf("%w. Nothing was changed.%s", err, nearest)
+	stop := "."
+	if strings.HasSuffix(err.Error(), stop) {
+		stop = ""
+	}
+	return fmt.Errorf("%w%s Nothing was changed.%s", err, stop, nearest)
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -45,11 +46,16 @@ func (l *Local) Glob(ctx context.Context, request Glob) (files Files, err error)
 		pattern = glob{text: rest, anchored: true}
 	}
 
+	var admitted sync.Map // directories
 	first := walk.First[struct{}]{Budget: searchBytes}
 	files.Unread, err = l.walk(ctx, dir, func(path, rel string, isDir bool) bool {
 		return first.Beyond(path) || isDir && !pattern.mayMatchUnder(rel) || !isDir && !pattern.matches(rel)
 	}, func(f walk.File) error {
-		first.Add(walk.Result[struct{}]{Path: f.Path, Cost: max(len(l.info.Rel(f.Path)), searchBytes/maxPaths)})
+		parent := path.Dir(f.Path)
+		if _, ok := admitted.Load(parent); ok || l.admits(dir, parent) {
+			admitted.Store(parent, true)
+			first.Add(walk.Result[struct{}]{Path: f.Path, Cost: max(len(l.info.Rel(f.Path)), searchBytes/maxPaths)})
+		}
 		return nil
 	})
 	results, more := first.Results()

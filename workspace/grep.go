@@ -44,10 +44,10 @@ func (l *Local) Grep(ctx context.Context, request Grep) (matches Matches, err er
 		return matches, err
 	}
 
-	s := &search{local: l, pattern: pattern, context: min(max(request.Context, 0), maxContext)}
+	s := &search{local: l, root: root, pattern: pattern, context: min(max(request.Context, 0), maxContext)}
 	s.first.Budget = searchBytes
 	if root.info.IsDir() {
-		matches.Unread, err = s.tree(ctx, root, filter)
+		matches.Unread, err = s.tree(ctx, filter)
 		matches.Guidance = l.nestedGuidance(root.path)
 	} else {
 		defer root.Close()
@@ -77,6 +77,7 @@ func (l *Local) Grep(ctx context.Context, request Grep) (matches Matches, err er
 // search is one Grep in progress.
 type search struct {
 	local    *Local
+	root     opened
 	pattern  *match.Pattern
 	context  int
 	first    walk.First[Line]
@@ -89,8 +90,8 @@ type scanner struct {
 	matcher *match.Matcher
 }
 
-func (s *search) tree(ctx context.Context, root opened, filter globFilter) (unread int, err error) {
-	return s.local.walk(ctx, root, func(path, rel string, isDir bool) bool {
+func (s *search) tree(ctx context.Context, filter globFilter) (unread int, err error) {
+	return s.local.walk(ctx, s.root, func(path, rel string, isDir bool) bool {
 		return s.first.Beyond(path) || filter.skips(rel, s.local.info.Rel(path), isDir)
 	}, func(f walk.File) error {
 		if !f.Entry.Type().IsRegular() {
@@ -120,7 +121,10 @@ func (s *search) file(ctx context.Context, path string, file io.ReaderAt) error 
 		return errBinary
 	}
 	found, err := s.scan(sc)
-	if len(found) > 0 && s.context > 0 {
+	if len(found) == 0 || !s.local.admits(s.root, path) {
+		return err
+	}
+	if s.context > 0 {
 		rewind() // few files match, so a second pass costs less than keeping context in the first
 		found = withContext(&sc.reader, found, s.context)
 	}

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/heddle-agent/heddle/internal/sandbox"
 	"github.com/heddle-agent/heddle/workspace/internal/clip"
 )
 
@@ -31,7 +30,7 @@ func ReadGuidance(path string, file io.Reader) (Guidance, error) {
 
 // Guidance implements [Workspace].
 func (l *Local) Guidance(context.Context) ([]Guidance, error) {
-	top, _ := l.repositoryOf(l.config.Root)
+	top, _ := repositoryOf(l.config.Root, l.config.Root)
 	return l.guidanceIn(descent(top, l.config.Root)), nil
 }
 
@@ -47,6 +46,9 @@ func (l *Local) guidanceIn(dirs []string) (found []Guidance) {
 	for _, dir := range dirs {
 		for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
 			path := filepath.Join(dir, name)
+			if _, err := os.Lstat(path); err != nil {
+				continue // most are absent, and this is far quicker than asking the policy
+			}
 			f, err := l.open(path)
 			if err != nil {
 				continue
@@ -61,13 +63,14 @@ func (l *Local) guidanceIn(dirs []string) (found []Guidance) {
 }
 
 // repositoryOf returns the top of the repository that holds dir, or else dir.
-func (l *Local) repositoryOf(dir string) (top string, ok bool) {
+// host is where this process finds dir. It opens nothing, so it need not wait
+// for the policy, which is slow to answer for the first time.
+func repositoryOf(dir, host string) (top string, ok bool) {
 	for _, top := range slices.Backward(descent("/", dir)) {
-		if path, err := l.sandbox.Resolve(filepath.Join(top, ".git"), sandbox.Read); err == nil {
-			if _, err := os.Lstat(path.Host); err == nil {
-				return top, true
-			}
+		if _, err := os.Lstat(filepath.Join(host, ".git")); err == nil {
+			return top, true
 		}
+		host = filepath.Dir(host)
 	}
 	return dir, false
 }

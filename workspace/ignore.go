@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/heddle-agent/heddle/internal/sandbox"
 	"github.com/heddle-agent/heddle/workspace/internal/gitignore"
 	"github.com/heddle-agent/heddle/workspace/internal/walk"
 )
@@ -21,13 +22,22 @@ func (l *Local) walk(ctx context.Context, dir opened, skip func(path, rel string
 		Repository: git.Rules,
 		Visit:      visit,
 	}
-	return walker.Walk(ctx, dir.File, dir.path, l.rulesAbove(git, dir.path))
+	return walker.Walk(ctx, dir.File, dir.path, l.rulesAbove(git, dir.path, dir.host))
+}
+
+// admits reports whether what a walk from root found at path may be shown. The
+// walk knows only hidden names: not what else the policy denies, nor where the
+// jail has its own directory in place of the host's. Asking about every file
+// would double its cost, so only results are asked about.
+func (l *Local) admits(root opened, path string) bool {
+	resolved, err := l.sandbox.Resolve(path, sandbox.Read)
+	return err == nil && resolved.Host == filepath.Join(root.host, path[len(root.path):])
 }
 
 // rulesAbove returns the rules that dir inherits. If it is itself ignored it
 // inherits none, since whoever asked for it wants to see inside.
-func (l *Local) rulesAbove(git gitignore.Git, dir string) (rules gitignore.Rules) {
-	top, isRepository := l.repositoryOf(dir)
+func (l *Local) rulesAbove(git gitignore.Git, dir, host string) (rules gitignore.Rules) {
+	top, isRepository := repositoryOf(dir, host)
 	switch {
 	case !isRepository && within(l.config.Root, dir):
 		top = l.config.Root

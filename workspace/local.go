@@ -113,6 +113,7 @@ func (l *Local) resolve(path string, access sandbox.Access) (sandbox.Path, error
 type opened struct {
 	*os.File
 	path string // resolved
+	host string // where this process finds it
 	name string // for messages
 	info fs.FileInfo
 }
@@ -126,7 +127,7 @@ func (l *Local) open(path string) (opened, error) {
 }
 
 func (l *Local) openResolved(path sandbox.Path) (f opened, err error) {
-	f = opened{path: path.Name, name: l.info.Rel(path.Name)}
+	f = opened{path: path.Name, host: path.Host, name: l.info.Rel(path.Name)}
 	// Look first as well: merely opening a FIFO or a device can set something off.
 	if f.info, err = os.Lstat(path.Host); err == nil && ordinary(f.info) {
 		if f.File, err = path.Open(); err == nil {

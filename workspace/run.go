@@ -13,16 +13,6 @@ import (
 
 const maxScript = 128<<10 - 1 // the longest argument that Linux passes
 
-// unattended keeps programs from waiting for a person. The editor fails, so
-// that git stops and says why, and does not go on with an unedited message.
-func unattended() []string {
-	return []string{
-		"EDITOR=false", "VISUAL=false", "GIT_EDITOR=false",
-		"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat",
-		"GIT_TERMINAL_PROMPT=0", "TERM=dumb",
-	}
-}
-
 // Run implements [Workspace].
 func (l *Local) Run(ctx context.Context, command Command, progress func(string)) (out Output, err error) {
 	switch {
@@ -55,7 +45,7 @@ func (l *Local) Run(ctx context.Context, command Command, progress func(string))
 		output = io.MultiWriter(kept, &clip.Live{Show: progress})
 	}
 	exit, err := l.sandbox.Run(limited, sandbox.Command{
-		Argv: []string{"bash", "-c", "--", command.Script}, Dir: dir, Env: unattended(), Output: output,
+		Argv: []string{"bash", "-c", "--", command.Script}, Dir: dir, Output: output,
 	})
 	out.Text, out.Saved = kept.Finish()
 	if err != nil {

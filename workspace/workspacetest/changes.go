@@ -109,13 +109,13 @@ func modeOwnerAndLinksSurvive(p *Project) {
 		owner = 1234
 		p.Must(os.Chown(p.Path("link"), owner, owner))
 	}
-	p.Must(os.Chmod(p.Path("link"), 0o751))
+	p.Must(os.Chmod(p.Path("link"), 0o745))
 
 	change, err := p.write("link", "new", p.digest("link"))
 	p.Must(err)
 	p.Holds("dir/script", "new")
 	info, err := os.Lstat(p.Path("dir/script"))
-	if p.Must(err); info.Mode() != 0o751 || int(info.Sys().(*syscall.Stat_t).Uid) != owner || change.Path != p.Path("dir/script") {
+	if p.Must(err); info.Mode() != 0o745 || int(info.Sys().(*syscall.Stat_t).Uid) != owner || change.Path != p.Path("dir/script") {
 		p.Errorf("%s has mode %v and %+v", change.Path, info.Mode(), info.Sys())
 	}
 	_, err = p.write("dangling", "made", "")

@@ -76,7 +76,7 @@ func nothingWaitsForAPerson(p *Project) {
 	}
 	p.Put("~/.gitconfig", "[user]\nname = A\nemail = a@example.com\n[core]\neditor = sleep 300 #\npager = sleep 300\n")
 	p.git("init", "-q")
-	if out := p.run("git -c user.name=A -c user.email=a@example.com -c core.editor='sleep 300;' commit --allow-empty"); out.Code == 0 || !strings.Contains(out.Text, "-m") {
+	if out := p.run("git -c user.name=A -c user.email=a@example.com -c core.editor='sleep 300;' commit --allow-empty"); out.Code == 0 || !strings.Contains(out.Text, "message") {
 		p.Errorf("%+v", out)
 	}
 }

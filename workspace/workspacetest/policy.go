@@ -12,6 +12,7 @@ func policyTests() map[string]func(*Project) {
 	return map[string]func(*Project){
 		"HiddenFilesStayHidden":          hiddenFilesStayHidden,
 		"B3WhatRunsUnjailedIsNotWritten": whatRunsUnjailedIsNotWritten,
+		"SearchSeesNoMoreThanACommand":   searchSeesNoMoreThanACommand,
 		"ToolsAndCommandsShareTemp":      toolsAndCommandsShareTemp,
 	}
 }
@@ -63,6 +64,23 @@ func whatRunsUnjailedIsNotWritten(p *Project) {
 	for _, path := range []string{".git/hooks/pre-commit", ".heddle", "~/.profile"} {
 		p.Lacks(path)
 	}
+}
+
+func searchSeesNoMoreThanACommand(p *Project) {
+	p.Put("theirs", "token", "closed/file", "token", "open", "token")
+	for _, name := range []string{"theirs", "closed"} {
+		if os.Getuid() == 0 {
+			p.Must(os.Chown(p.Path(name), 1234, 1234))
+		}
+		p.Must(os.Chmod(p.Path(name), 0))
+		defer os.Chmod(p.Path(name), 0o700) //nolint:errcheck // only so that it can be removed
+	}
+	matches, err := p.Grep(p.Context(), workspace.Grep{Pattern: "token"})
+	if err != nil || len(matches.Files) != 1 || os.Getuid() != 0 && matches.Unread == 0 {
+		p.Errorf("%+v, %v", matches, err)
+	}
+	p.equal(p.glob("*", ""), "open", "theirs")
+	p.equal([]string{p.run("grep -rsl token").Text}, "open\n")
 }
 
 func toolsAndCommandsShareTemp(p *Project) {

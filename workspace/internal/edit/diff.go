@@ -11,7 +11,7 @@ import (
 
 const (
 	maxDiff      = 16 << 10
-	maxDiffInput = 2 << 20
+	maxDiffInput = 1 << 20
 )
 
 // Diff returns a unified diff for people to read: bounded, and safe on a terminal.
