@@ -24,7 +24,7 @@ func (s *Sandbox) Explain(output string) string {
 			return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
 		}
 		readOnly := says("read-only file system", "erofs")
-		refused := says("permission denied", "operation not permitted", "eacces", "eperm")
+		refused := says("permission denied", "operation not permitted", "eacces", "eperm", "connection refused")
 		busy := says("resource busy", "ebusy", "could not write config file")
 		if readOnly || refused || busy || says("no such file", "enoent") {
 			// Some programs name the path a line or two before the reason.

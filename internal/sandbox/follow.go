@@ -73,17 +73,27 @@ func isDir(name string) bool {
 // maxSmall is far more than any file of settings holds.
 const maxSmall = 16 << 20
 
-// readSmall returns the text of a regular file that a command may have made,
-// and so may be a FIFO or huge. It reports whether it read all of it.
-func readSmall(name string) (string, bool) {
+// openRegular opens a file that a command may have made, and so may be a FIFO.
+// It returns nil for anything but a readable, regular file.
+func openRegular(name string) *os.File {
 	f, err := os.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 	if err != nil {
+		return nil
+	}
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		f.Close()
+		return nil
+	}
+	return f
+}
+
+// readSmall returns the start of a regular file, and whether that is all of it.
+func readSmall(name string) (string, bool) {
+	f := openRegular(name)
+	if f == nil {
 		return "", false
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return "", false
-	}
 	text, err := io.ReadAll(io.LimitReader(f, maxSmall))
 	return string(text), err == nil && len(text) < maxSmall
 }

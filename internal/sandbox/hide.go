@@ -53,41 +53,19 @@ func (c *concealer) refresh() bool {
 	if !changed && c.watch.holds() {
 		return false
 	}
-	c.watch, c.names = newWatch(), nil
-	targets := map[string]string{} // most of the paths share their directories
-	resolve := func(path string) string {
-		name, _ := follow(path, func(name string) string {
-			target, ok := targets[name]
-			if !ok {
-				if target = readlink(name); target != "" {
-					c.watch.add(name)
-				}
-				targets[name] = target
-			}
-			return target
-		})
-		return name
-	}
-	for _, path := range c.credentials() {
-		if name := resolve(path); !c.view.places[fold(name)].chosen {
-			c.names = append(c.names, name)
-		}
-	}
+	c.watch = newWatch()
+	c.names = slices.DeleteFunc(c.watch.addAll(c.credentials()), func(name string) bool { return c.view.places[fold(name)].chosen })
+	paths := slices.Clone(c.matched)
 	for _, pattern := range c.view.patterns {
 		if base, rest := doublestar.SplitPattern(pattern); !strings.ContainsAny(rest, globCharacters) {
-			c.names = append(c.names, resolve(filepath.Join(base, rest)))
+			paths = append(paths, filepath.Join(base, rest))
 		}
 	}
-	for _, path := range c.matched {
-		c.names = append(c.names, resolve(path))
-	}
+	c.names = append(c.names, c.watch.addAll(paths)...)
 	// A variable or symlink that leads to one of these would leave nothing working.
 	c.names = slices.DeleteFunc(c.names, func(name string) bool {
 		return name == c.Root || name == "/" || name == tempDir || name == c.home && !c.view.matches(name) || within(name, "/dev")
 	})
-	for _, name := range c.names {
-		c.watch.addThroughParent(name)
-	}
 	return true
 }
 
@@ -117,6 +95,10 @@ func (c *concealer) refreshMatches() bool {
 			c.search(name, info.IsDir())
 		}
 	}
+	if len(appeared) == 0 {
+		return false
+	}
+	c.matched = slices.Compact(slices.Sorted(slices.Values(c.matched)))
 	return !slices.Equal(before, c.matched)
 }
 

@@ -20,8 +20,8 @@ type policy struct {
 	// home is what ~ means. homes adds the account's own, if $HOME differs.
 	home  string
 	homes []string
-	// workTree is the top of the repository that the workspace is in, or the workspace.
-	workTree string
+	// top is the work tree that the workspace is in, or the workspace.
+	top string
 	// temp is the private temp directory as commands name it.
 	temp string
 }
@@ -65,19 +65,15 @@ func newPolicy(cfg Config) (*policy, error) {
 	if p.Blobs != "" {
 		p.admit(p.Blobs, readable, false)
 	}
-	var gitDirs []string
-	p.workTree, gitDirs = findRepository(p.Root, p.homes)
-	for _, dir := range gitDirs {
-		if !within(dir, p.Root) {
-			p.admit(dir, writable, false)
-		}
-	}
-	if p.workTree != p.Root && p.ReadWorkspaceOnly && !isDir(p.workTree+"/.git") {
-		p.admit(p.workTree+"/.git", readable, false)
-	}
 	p.admit(cfg.Root, writable, true)
 	if err := p.admitMounts(); err != nil {
 		return nil, err
+	}
+	var gitDir string
+	p.top, gitDir = findRepository(p.Root, p.homes)
+	// Where commands see only part of a work tree, git would take the rest for deleted, and show its history.
+	if gitDir != "" && p.view.at(p.top).grant >= readable && p.view.at(gitDir).grant != writable && !p.view.places[fold(gitDir)].chosen {
+		p.admit(gitDir, writable, false)
 	}
 	p.view.put(place{name: "/proc", grant: system})
 	p.view.put(place{name: "/dev", grant: system})

@@ -21,6 +21,10 @@ func (g *guard) vet(name string, r role) {
 		return
 	}
 	file, dir := stampOf(name), filepath.Dir(name)
+	// A nested repository of a command's making must stay free to be removed again.
+	if inside, ok := strings.CutPrefix(name, g.Root+"/"); ok && strings.Contains(inside+"/", "/.git/") {
+		g.loose[name] = true
+	}
 	harmless := false
 	switch {
 	case file.isLink():

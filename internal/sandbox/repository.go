@@ -10,45 +10,45 @@ import (
 )
 
 // findRepository returns the top of the work tree that holds root, and the git
-// directories that a commit there writes. A repository of dotfiles in the home
+// directory that a commit there writes. A repository of dotfiles in the home
 // directory is not taken to own every folder below it.
-func findRepository(root string, homes []string) (workTree string, gitDirs []string) {
+func findRepository(root string, homes []string) (workTree, gitDir string) {
 	for dir := root; dir == root || dir != tempDir && !holdsHome(dir, homes); dir = filepath.Dir(dir) {
 		if exists(dir + "/.git") {
-			return dir, ownGitDirs(dir)
+			return dir, ownGitDir(dir)
 		}
 		if dir == "/" {
 			break
 		}
 	}
-	return root, nil
+	return root, ""
 }
 
-// ownGitDirs follows a work tree's .git only to a directory that acknowledges
+// ownGitDir follows a work tree's .git only to a directory that acknowledges
 // it. Otherwise an unpacked archive could claim any of the user's repositories.
-func ownGitDirs(workTree string) []string {
+func ownGitDir(workTree string) string {
 	dotGit := workTree + "/.git"
 	if isDir(dotGit) {
-		return []string{dotGit}
+		return dotGit
 	}
 	dir := gitDirOf(dotGit)
 	if !exists(dir + "/HEAD") {
-		return nil
+		return ""
 	}
 	if back := readLine(dir + "/gitdir"); back != "" {
-		common := realPath(absolute(readLine(dir+"/commondir"), dir, ""))
+		common := commonDirOf(dir)
 		if realPath(absolute(back, dir, "")) == realPath(dotGit) && filepath.Dir(dir) == common+"/worktrees" {
-			return []string{common}
+			return common
 		}
-		return nil
+		return ""
 	}
 	settings := readConfig(dir + "/config")
 	claimed := setting(settings, "core.worktree")
 	separate := claimed == "" && filepath.Base(dir) != ".git" && setting(settings, "core.bare") == "false"
 	if separate || claimed != "" && realPath(absolute(claimed, dir, "")) == workTree {
-		return []string{dir}
+		return dir
 	}
-	return nil
+	return ""
 }
 
 // gitDirOf returns where a .git leads, be it a directory, a symlink or a file.
@@ -57,6 +57,10 @@ func gitDirOf(dotGit string) string {
 		return realPath(absolute(target, filepath.Dir(dotGit), ""))
 	}
 	return realPath(dotGit)
+}
+
+func commonDirOf(gitDir string) string {
+	return realPath(absolute(readLine(gitDir+"/commondir"), gitDir, ""))
 }
 
 func readConfig(name string) []gitconfig.Entry {
@@ -106,46 +110,4 @@ func (p *policy) globalGitFiles() []string {
 		}
 	}
 	return slices.DeleteFunc(append(files, lists...), p.untrusted)
-}
-
-// nestedRepositories finds clones kept near the top of the workspace. The
-// search is bounded, so that its cost does not grow with the workspace.
-func nestedRepositories(root string) (found []string) {
-	const maxDepth, maxLooks = 2, 512
-	level, looks := []string{root}, 0
-	for range maxDepth {
-		var next []string
-		for _, dir := range level {
-			for _, name := range subdirectories(dir, maxLooks-looks) {
-				if looks++; filepath.Base(name) == ".git" || filepath.Base(name) == "node_modules" {
-					continue
-				}
-				if exists(name + "/.git") {
-					found = append(found, name)
-				}
-				next = append(next, name)
-			}
-		}
-		level = next
-	}
-	return found
-}
-
-// subdirectories lists the directories among the first entries of dir.
-func subdirectories(dir string, entries int) (names []string) {
-	if entries <= 0 {
-		return nil
-	}
-	f, err := os.Open(dir + "/.")
-	if err != nil {
-		return nil
-	}
-	defer f.Close()
-	list, _ := f.ReadDir(entries)
-	for _, e := range list {
-		if e.IsDir() {
-			names = append(names, filepath.Join(dir, e.Name()))
-		}
-	}
-	return names
 }

@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -48,6 +50,8 @@ func seatbeltProfile(r *rules, network bool) string {
 		tree := "(subpath " + seatbeltString(p.name) + ")"
 		switch {
 		case p.link != "":
+		case p.grant == protected && filepath.Base(p.name) == ".git" && !slices.Contains(r.masks, p):
+			// Leave room for git init. What it makes is vetted afterwards.
 		case p.grant == writable:
 			fmt.Fprintf(&b, "(allow file-read* %s %s)\n", write, tree)
 		case p.grant >= readable:

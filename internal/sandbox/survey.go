@@ -1,6 +1,8 @@
 package sandbox
 
 import (
+	"crypto/sha1"
+	"crypto/sha256"
 	"os"
 	"path/filepath"
 	"slices"
@@ -26,12 +28,13 @@ const (
 // survey finds what git and Heddle would later obey outside the jail.
 type survey struct {
 	*policy
-	watch *watch
+	watch  *watch
+	nested *nested
 	// vet is called on each guarded path before anything is read from it, so
 	// that a command's file cannot steer the survey. It may be nil.
 	vet func(name string, r role)
-	// predates reports whether a newly found repository was there before any command.
-	predates func(dotGit string) bool
+	// vetFor chooses vet for a repository that may be newly found.
+	vetFor func(dotGit string) func(name string, r role)
 
 	// guarded holds paths in writable places, whether or not they exist.
 	guarded map[string]role
@@ -39,13 +42,18 @@ type survey struct {
 	sealed []string
 	// standIns maps files that hold credentials to their text without them.
 	standIns map[string]string
+	// replaced is the last survey's standIns. A mask cannot be lifted, only renewed.
+	replaced map[string]string
 
+	// plain holds directories known to be no symlinks.
+	plain       map[string]bool
 	visited     map[string]bool
 	globalHooks []string
 }
 
-func (s *survey) run(workTrees []string) {
-	s.watch, s.guarded, s.standIns, s.visited = newWatch(), map[string]role{}, map[string]string{}, map[string]bool{}
+func (s *survey) run() {
+	s.watch, s.guarded, s.standIns = newWatch(), map[string]role{}, map[string]string{}
+	s.plain, s.visited = map[string]bool{}, map[string]bool{}
 	for _, file := range s.globalConfigs() {
 		s.globalHooks = append(s.globalHooks, s.config(file, 0)...)
 	}
@@ -54,18 +62,32 @@ func (s *survey) run(workTrees []string) {
 	if head := s.guard(s.Root+"/HEAD", asHead); exists(head) && isDir(s.Root+"/objects") {
 		s.gitDir(s.Root, s.Root)
 	}
-	for _, dir := range workTrees {
-		s.workTree(dir)
+	s.workTree(s.top)
+	s.workTree(s.Root)
+	for _, m := range s.Mounts {
+		if m.Writable {
+			s.workTree(realPath(absolute(m.Path, s.Root, s.home)))
+		}
+	}
+	for _, dir := range s.nested.found {
+		s.mentioned(dir)
 	}
 }
 
-// guard notes a path and each symlink on the way to it, and returns it resolved.
+// guard notes a path and what is or could become a symlink on the way to it.
+// It returns the path resolved.
 func (s *survey) guard(path string, r role) string {
 	name, _ := follow(path, func(name string) string {
-		if readlink(name) == "" {
+		if s.plain[name] {
 			return ""
 		}
-		s.note(name, asPassage)
+		if file := stampOf(name); file.exists() && !file.isLink() {
+			s.plain[name] = file.isDir()
+			return ""
+		}
+		if s.view.onHost(name) == writable || exists(name) {
+			s.note(name, asPassage)
+		}
 		return readlink(name)
 	})
 	s.note(name, r)
@@ -100,23 +122,27 @@ func (s *survey) workTree(dir string) {
 	if !exists(dotGit) {
 		return
 	}
-	s.gitDir(gitDirOf(dotGit), dir)
-	s.watch.add(dir + "/.gitmodules")
-	for _, e := range readConfig(dir + "/.gitmodules") {
-		if e.Name() == "submodule.path" && filepath.IsLocal(e.Value) {
-			s.mentioned(filepath.Join(dir, e.Value))
-		}
+	gitDir := gitDirOf(dotGit)
+	s.gitDir(gitDir, dir)
+
+	idSize := sha1.Size
+	if setting(readConfig(commonDirOf(gitDir)+"/config"), "extensions.objectformat") == "sha256" {
+		idSize = sha256.Size
+	}
+	s.watch.add(gitDir + "/index")
+	for _, link := range s.nested.gitlinks(gitDir, idSize) {
+		s.mentioned(filepath.Join(dir, link))
 	}
 }
 
-// mentioned visits a work tree named by a file that commands can write. Naming
-// one of the user's repositories must not get its files taken for a command's.
+// mentioned visits a work tree that may have come to light only now. If it is
+// the user's, its files must not be taken for the running command's.
 func (s *survey) mentioned(dir string) {
 	if dir = realPath(dir); s.view.onHost(dir) != writable {
 		return
 	}
-	if vet := s.vet; s.predates(dir + "/.git") {
-		s.vet = nil
+	if vet := s.vet; vet != nil {
+		s.vet = s.vetFor(dir + "/.git")
 		defer func() { s.vet = vet }()
 	}
 	s.workTree(dir)
@@ -212,8 +238,9 @@ func (s *survey) config(path string, depth int) []string {
 	name := s.guard(path, asConfig)
 	text, _ := readSmall(name)
 	entries, err := gitconfig.Parse(text)
+	_, replaced := s.replaced[name]
 	// Comments are left out of a stand-in, and people leave old tokens in them.
-	if clean := withoutSecrets(entries); err != nil || !slices.Equal(clean, entries) || withoutLogins(text) != text || secretValue(text) {
+	if clean := withoutSecrets(entries); replaced && exists(name) || err != nil || !slices.Equal(clean, entries) || withoutLogins(text) != text || secretValue(text) {
 		s.standIns[name] = gitconfig.Format(clean)
 	}
 	if depth == maxDepth {

@@ -8,6 +8,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// clockTick is how far a file's time may lag behind the clock.
+const clockTick = 10 * time.Millisecond
+
 // stamp is enough of a file's metadata to tell that it changed. It is zero for a missing file.
 type stamp struct {
 	inode   uint64
@@ -41,38 +44,50 @@ type watch struct {
 func newWatch() *watch { return &watch{stamps: map[string]stamp{}} }
 
 // add stamps a file. Call it before reading the file.
-func (w *watch) add(name string) stamp {
-	const tick = 10 * time.Millisecond
-	s := stampOf(name)
+func (w *watch) add(name string) stamp { return w.keep(name, stampOf(name)) }
+
+func (w *watch) keep(name string, s stamp) stamp {
 	w.stamps[name] = s
-	w.unsettled = w.unsettled || time.Since(time.Unix(0, s.changed)).Abs() < tick
+	w.unsettled = w.unsettled || time.Since(time.Unix(0, s.changed)).Abs() < clockTick
 	return s
 }
 
 // addIdentity notices only a directory's replacement, not changes inside it.
-func (w *watch) addIdentity(name string) stamp {
+func (w *watch) addIdentity(name string) {
 	s := stampOf(name)
-	if _, ok := w.stamps[name]; ok || !s.isDir() {
-		return w.add(name)
+	if s.isDir() && w.stamps[name].changed == 0 {
+		s.changed = 0
 	}
-	s.changed = 0
-	w.stamps[name] = s
-	return s
+	w.keep(name, s)
 }
 
-// addThroughParent watches for a missing file by the nearest directory above
-// it, so that the many credentials that a user lacks cost one stat together.
-func (w *watch) addThroughParent(name string) {
-	if _, ok := w.stamps[name]; ok {
-		return
+// addAll watches many paths and returns them resolved. A missing file is
+// watched through the nearest directory above it, so the many credentials that
+// a user lacks cost one stat together.
+func (w *watch) addAll(paths []string) []string {
+	seen := map[string]stamp{"/": stampOf("/")}
+	look := func(name string) string {
+		file, ok := seen[name]
+		if dir := filepath.Dir(name); !ok && seen[dir].exists() {
+			if file = stampOf(name); !file.exists() {
+				w.keep(dir, seen[dir])
+			}
+			seen[name] = file
+		}
+		if !file.isLink() {
+			return ""
+		}
+		w.keep(name, file)
+		return readlink(name)
 	}
-	if !stampOf(name).exists() {
-		w.addThroughParent(filepath.Dir(name))
-		if !stampOf(name).exists() {
-			return
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		names[i], _ = follow(path, look)
+		if file := seen[names[i]]; file.exists() {
+			w.keep(names[i], file)
 		}
 	}
-	w.add(name)
+	return names
 }
 
 // holds reports whether nothing has changed. A nil watch never holds.

@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"errors"
 	"runtime"
 	"syscall"
 	"unsafe"
@@ -25,14 +26,17 @@ func (ms *masks) apply(wanted []Mount) error {
 	}
 	for ms.pending = append(ms.pending, wanted...); len(ms.pending) > 0; ms.pending = ms.pending[1:] {
 		m := ms.pending[0]
-		switch err := ms.cover(m); err { //nolint:errorlint // these come straight from the kernel
-		case nil, syscall.ENOENT, syscall.ENOTDIR, syscall.ELOOP, syscall.EACCES:
-			// Done, or the file is no longer there for a command to reach.
-		default:
+		if err := ms.cover(m); err != nil && !outOfReach(err) {
 			return during("protect "+m.Target, err)
 		}
 	}
 	return nil
+}
+
+// outOfReach reports whether err means that the file is not there for a command either.
+func outOfReach(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return errno == syscall.ENOENT || errno == syscall.ENOTDIR || errno == syscall.ELOOP || errno == syscall.EACCES
 }
 
 func (ms *masks) cover(m Mount) error {
@@ -45,19 +49,8 @@ func (ms *masks) cover(m Mount) error {
 	if err != nil {
 		return err
 	}
-	if old, ok := ms.made[m.Target]; ok && old.id == id {
-		if old.Mount == m {
-			return nil
-		}
-		if old.Kind == ReadOnly && old.Source != old.Target && m.Source == m.Target {
-			// The file no longer needs its stand-in, which is in the way.
-			const noFollow = 0x8
-			if err := syscall.Unmount(m.Target, syscall.MNT_DETACH|noFollow); err != nil {
-				return err
-			}
-			delete(ms.made, m.Target)
-			return ms.cover(m)
-		}
+	if ms.made[m.Target] == (mask{m, id}) {
+		return nil
 	}
 	tree, err := m.tree(isDir(at))
 	if err != nil {
