@@ -49,7 +49,7 @@ func (ms *masks) cover(m Mount) error {
 	if err != nil {
 		return err
 	}
-	if ms.made[m.Target] == (mask{m, id}) {
+	if id != 0 && ms.made[m.Target] == (mask{m, id}) {
 		return nil
 	}
 	tree, err := m.tree(isDir(at))
@@ -65,11 +65,16 @@ func (ms *masks) cover(m Mount) error {
 	return err
 }
 
-// mountID identifies the mount that a descriptor lies on.
+// mountID identifies the mount whose root a descriptor is, or else is zero. The
+// mount that it merely lies on will not do: that may have a dropped mask's id by now.
 func mountID(fd int) (uint64, error) {
 	const wantMountID, mountIDWord = 0x1000, 18
+	const isMountRoot, attributesWord = 0x2000, 1
 	var statx [32]uint64
 	_, err := call(sysStatx(), uintptr(fd), uintptr(cstring("")), atEmptyPath, wantMountID, uintptr(unsafe.Pointer(&statx)))
+	if statx[attributesWord]&isMountRoot == 0 {
+		return 0, err
+	}
 	return statx[mountIDWord], err
 }
 
