@@ -2,12 +2,8 @@
 package anthropic
 
 import (
-	"context"
 	"net/http"
 	"time"
-
-	sdk "github.com/anthropics/anthropic-sdk-go/v2"
-	"github.com/anthropics/anthropic-sdk-go/v2/option"
 
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/model/internal/wire"
@@ -50,25 +46,16 @@ func New(c Config) model.Model {
 	return wire.New(wire.Dialect{
 		Name: "anthropic", KeyVar: "ANTHROPIC_API_KEY", URLVar: "ANTHROPIC_BASE_URL",
 		DefaultURL: "https://api.anthropic.com", Path: "v1/messages",
-		Header: header, Post: post, NewEncoder: newEncoder, NewDecoder: newDecoder,
+		Header: header, NewEncoder: newEncoder, NewDecoder: newDecoder,
 	}, wire.Config(c))
 }
 
 // header pins the version that this package speaks, and that compatible
-// servers know. Left alone, the SDK sends a later one and a bearer token.
+// servers know.
 func header(key string) http.Header {
 	h := http.Header{"Anthropic-Version": {"2023-06-01"}}
 	if key != "" {
 		h.Set("X-Api-Key", key)
 	}
 	return h
-}
-
-// post uses a bare client, since NewClient reads the environment and
-// credential files, and links every service.
-func post(ctx context.Context, p wire.Post) (res *http.Response, err error) {
-	err = new(sdk.Client).Post(ctx, p.Path, nil, &res,
-		option.WithBaseURL(p.BaseURL), option.WithHTTPClient(p.Client), option.WithMiddleware(p.Middleware),
-		option.WithMaxRetries(0), option.WithoutOpenTelemetry(), option.WithOpenTelemetryPropagation(false))
-	return res, err
 }

@@ -3,12 +3,8 @@
 package openai
 
 import (
-	"context"
 	"net/http"
 	"time"
-
-	sdk "github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/model/internal/wire"
@@ -54,7 +50,7 @@ func NewChat(c Config) model.Model {
 
 func newModel(c Config, d wire.Dialect) model.Model {
 	d.KeyVar, d.URLVar, d.DefaultURL = "OPENAI_API_KEY", "OPENAI_BASE_URL", defaultURL
-	d.Header, d.Post = header, post
+	d.Header = header
 	return wire.New(d, wire.Config(c))
 }
 
@@ -63,11 +59,4 @@ func header(key string) http.Header {
 		return http.Header{}
 	}
 	return http.Header{"Authorization": {"Bearer " + key}}
-}
-
-// post uses a bare client, since NewClient reads the environment and links every service.
-func post(ctx context.Context, p wire.Post) (res *http.Response, err error) {
-	err = new(sdk.Client).Post(ctx, p.Path, nil, &res, option.WithMaxRetries(0),
-		option.WithBaseURL(p.BaseURL), option.WithHTTPClient(p.Client), option.WithMiddleware(p.Middleware))
-	return res, err
 }

@@ -5,7 +5,6 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -152,13 +151,4 @@ func TestConnectionFailures(t *testing.T) {
 		_, reply = failure(t, m, ask(), model.Transient)
 		equal(t, "usage with no connection", reply.Usage, &model.Usage{})
 	})
-}
-
-func TestAProviderLinksOnlyItsOwnSDK(t *testing.T) {
-	for provider, foreign := range map[string]string{"anthropic": "openai-go", "openai": "anthropic-sdk-go"} {
-		deps, err := exec.Command("go", "list", "-deps", "../../"+provider).Output()
-		if err != nil || strings.Contains(string(deps), foreign) {
-			t.Errorf("%s imports %s, or go list failed: %v", provider, foreign, err)
-		}
-	}
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -21,15 +20,6 @@ const (
 	// drainGrace is how long a finished stream has to end, if its connection is to be kept.
 	drainGrace = time.Second
 )
-
-// Post is what an SDK needs to make one request.
-type Post struct {
-	BaseURL, Path string
-	Client        *http.Client
-	// Middleware supplies the headers and body. It must be the outermost, so
-	// that middleware which signs or rewrites a request sees all of it.
-	Middleware func(*http.Request, func(*http.Request) (*http.Response, error)) (*http.Response, error)
-}
 
 // exchange is one request and its response, under an idle timeout.
 type exchange struct {
@@ -56,35 +46,25 @@ func startExchange(caller context.Context, idle time.Duration) *exchange {
 
 // post sends the pieces as one body, and returns once the stream is open.
 func (x *exchange) post(d Dialect, e *endpoint, pieces [][]byte) error {
-	var refused *refusal
-	middleware := func(req *http.Request, next func(*http.Request) (*http.Response, error)) (*http.Response, error) {
-		maps.Copy(req.Header, e.header.Clone())
-		if e.base.RawQuery != "" {
-			req.URL.RawQuery = e.base.RawQuery
-		}
-		setBody(req, pieces)
-		res, err := next(req)
-		if err != nil || res.StatusCode < http.StatusMultipleChoices {
-			return res, err
-		}
-		// The SDKs would read an error of any length, and lose one that is not JSON.
-		defer res.Body.Close()
-		body, err := io.ReadAll(io.LimitReader(res.Body, errorBodyLimit))
-		if err != nil && len(body) == 0 {
-			body = []byte(http.StatusText(res.StatusCode))
-		}
-		refused = &refusal{status: res.StatusCode, header: res.Header, body: string(body)}
-		return nil, refused
+	req, err := http.NewRequestWithContext(x.ctx, http.MethodPost, e.base.JoinPath(d.Path).String(), nil)
+	if err != nil {
+		return x.unreachable(e.base.Host, err)
 	}
-	res, err := d.Post(x.ctx, Post{BaseURL: e.BaseURL, Path: d.Path, Client: e.HTTPClient, Middleware: middleware}) //nolint:bodyclose // close does
-	switch {
-	case refused != nil:
-		return refused
-	case err != nil:
+	req.Header = e.header.Clone()
+	setBody(req, pieces)
+	res, err := e.HTTPClient.Do(req) //nolint:bodyclose // close does
+	if err != nil {
 		return x.unreachable(e.base.Host, err)
 	}
 	x.body = res.Body
-	return nil
+	if res.StatusCode < http.StatusMultipleChoices {
+		return nil
+	}
+	body, err := io.ReadAll(io.LimitReader(res.Body, errorBodyLimit))
+	if err != nil && len(body) == 0 {
+		body = []byte(http.StatusText(res.StatusCode))
+	}
+	return &refusal{status: res.StatusCode, header: res.Header, body: string(body)}
 }
 
 func setBody(req *http.Request, pieces [][]byte) {

@@ -1,6 +1,6 @@
 // Package wire is all that the providers' dialects share: settings, the walk
 // over history, the HTTP exchange, event streams and the meaning of failures.
-// A dialect adds an [Encoder], a [Decoder] and a call into its SDK.
+// A dialect adds an [Encoder] and a [Decoder].
 package wire
 
 import (
@@ -23,8 +23,6 @@ type Dialect struct {
 
 	// Header returns the dialect's own headers. The key may be empty.
 	Header func(key string) http.Header
-	// Post makes one request through the provider's SDK.
-	Post func(context.Context, Post) (*http.Response, error)
 
 	// NewEncoder starts a body with everything in req but its messages. It is
 	// given the settings with their defaults filled in.
