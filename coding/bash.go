@@ -39,6 +39,8 @@ type CommandDetails struct {
 	TimedOut bool   `json:"timed_out,omitempty"`
 	// Saved is the file that holds output too long to show.
 	Saved string `json:"saved,omitempty"`
+	// Notices are the sandbox's, for the user: a denial, or a file that it quarantined.
+	Notices []string `json:"notices,omitempty"`
 }
 
 func (f *feature) bash() tool.Tool {
@@ -75,7 +77,7 @@ func commandReply(output workspace.Output, timeout time.Duration) reply {
 	return reply{
 		text:     strings.Join(append(lines, output.Notices...), "\n"),
 		failed:   failure != "",
-		details:  CommandDetails{output.Code, output.Signal, output.TimedOut, output.Saved},
+		details:  CommandDetails{output.Code, output.Signal, output.TimedOut, output.Saved, output.Notices},
 		guidance: output.Guidance,
 	}
 }

@@ -2,7 +2,7 @@ package record
 
 import "encoding/json"
 
-// Seq numbers a session's transactions from 1.
+// Seq identifies a transaction. A later one has a greater Seq.
 type Seq int64
 
 // Fact is a piece of mutable state.

@@ -11,15 +11,13 @@ import (
 	"github.com/heddle-agent/heddle/workspace/internal/clip"
 )
 
-const maxScript = 128<<10 - 1 // the longest argument that Linux passes
+const maxScript = 128 << 10
 
 // Run implements [Workspace].
 func (l *Local) Run(ctx context.Context, command Command, progress func(string)) (out Output, err error) {
 	switch {
 	case strings.TrimSpace(command.Script) == "":
 		return out, errors.New("the command is empty")
-	case strings.Contains(command.Script, "\x00"):
-		return out, errors.New(`the command holds a NUL character; write it as \0 for printf`)
 	case len(command.Script) > maxScript:
 		return out, fmt.Errorf("the command has %d bytes, and the limit is %d; write it to a file and run that", len(command.Script), maxScript)
 	}
@@ -44,9 +42,7 @@ func (l *Local) Run(ctx context.Context, command Command, progress func(string))
 	if progress != nil {
 		output = io.MultiWriter(kept, &clip.Live{Show: progress})
 	}
-	exit, err := l.sandbox.Run(limited, sandbox.Command{
-		Argv: []string{"bash", "-c", "--", command.Script}, Dir: dir, Output: output,
-	})
+	exit, err := l.sandbox.Shell(limited, sandbox.Script{Text: command.Script, Dir: dir, Output: output})
 	out.Text, out.Saved = kept.Finish()
 	if err != nil {
 		return Output{}, err

@@ -69,12 +69,12 @@ func (s *Setup) Assemble(m model.Model, place home.Session) (*Assembly, error) {
 func (a *Assembly) Open(ctx context.Context) (_ *Session, err error) {
 	s := a.session
 	if err = a.home.Create(a.place); err == nil {
+		s.Workspace.Warm() // beside the store's syncs
 		s.Session, err = heddle.Open(ctx, a.place.File(), a.agent, heddle.Paused)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.Workspace.Close())
 	}
-	s.Workspace.Warm()
 	return s, nil
 }
 

@@ -127,7 +127,7 @@ func (f *fixture) repo() *fixture {
 func (f *fixture) try(script string) (string, Exit) {
 	f.Helper()
 	var out bytes.Buffer
-	exit, err := f.jail().Run(f.Context(), Command{Argv: []string{"bash", "-c", script}, Output: &out})
+	exit, err := f.jail().Shell(f.Context(), Script{Text: script, Output: &out})
 	f.must(err)
 	return out.String(), exit
 }

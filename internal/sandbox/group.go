@@ -30,6 +30,8 @@ func newGroupRunner(wrap func(*rules) []string) *groupRunner {
 	return g
 }
 
+func (g *groupRunner) standby(*rules) (string, bool) { return "", false }
+
 func (g *groupRunner) alive() bool { return true }
 
 func (g *groupRunner) close() {

@@ -18,6 +18,8 @@ import (
 // maxTasks bounds the processes and threads in one jail.
 const maxTasks = 4096
 
+var errNUL = errors.New(`the command holds a NUL byte, which no program can be given; write it as \0 for printf`)
+
 // Command is a program to run.
 type Command struct {
 	// Argv[0] is looked up on the jail's PATH.
@@ -50,6 +52,9 @@ type Exit struct {
 type runner interface {
 	// run returns once the process has exited or, after ctx ends, its whole tree.
 	run(ctx context.Context, p process) (outcome, error)
+	// standby reports whether a process may wait here at no cost. If so, one that
+	// started under the same rules and view is confined as a new one would be.
+	standby(*rules) (view string, ok bool)
 	alive() bool
 	close()
 }
@@ -75,8 +80,22 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Exit, error) {
 		return Exit{}, errors.New("sandbox: the command is empty")
 	}
 	if slices.ContainsFunc(slices.Concat(c.Argv, c.Env, []string{c.Dir}), func(s string) bool { return strings.ContainsRune(s, 0) }) {
-		return Exit{}, errors.New("the command holds a NUL byte, which no program can be given; remove it")
+		return Exit{}, errNUL
 	}
+	return s.guarded(ctx, c, func(r runner, p process) (outcome, func() error, error) {
+		streams, err := connect(c)
+		if err != nil {
+			return outcome{}, func() error { return nil }, fmt.Errorf("sandbox: connect to %s: %w", c.Argv[0], err)
+		}
+		p.stdio = streams.child
+		o, err := r.run(ctx, p)
+		return o, streams.finish, err
+	})
+}
+
+// guarded calls run between the checks that come before and after each command.
+// The function that run returns delivers the last of the output.
+func (s *Sandbox) guarded(ctx context.Context, c Command, run func(runner, process) (outcome, func() error, error)) (Exit, error) {
 	r, err := s.runner(ctx)
 	if ctx.Err() != nil {
 		return Exit{Code: 128 + int(syscall.SIGTERM), Stopped: true}, nil
@@ -86,18 +105,13 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Exit, error) {
 	}
 	p := process{argv: c.Argv, dir: filepath.Clean(absolute(c.Dir, s.policy.Root, s.policy.home))}
 	p.env = s.environ().with(append([]string{"PWD=" + p.dir}, c.Env...)...)
-	streams, err := connect(c)
-	if err != nil {
-		return Exit{}, fmt.Errorf("sandbox: connect to %s: %w", c.Argv[0], err)
-	}
-	p.stdio = streams.child
 	if p.rules, err = s.guard.begin(); err != nil {
-		return Exit{}, cmp.Or(err, streams.finish())
+		return Exit{}, err
 	}
-	o, err := r.run(ctx, p)
+	o, finish, err := run(r, p)
 	// Vet first: a slow writer must not leave a planted hook in place.
 	exit := o.exit(s.guard.end(o.leftovers))
-	return exit, cmp.Or(err, streams.finish())
+	return exit, cmp.Or(err, finish())
 }
 
 func (o outcome) exit(notices []string) Exit {

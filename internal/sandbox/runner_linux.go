@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -165,6 +166,15 @@ func (j *standingJail) run(ctx context.Context, p process) (outcome, error) {
 		return o, startError(reply.Failed, syscall.Errno(reply.Errno))
 	}
 	return o, nil
+}
+
+func (j *standingJail) standby(r *rules) (view string, ok bool) {
+	var sockets []string
+	for _, mask := range j.socketMasks(r) {
+		sockets = append(sockets, fmt.Sprint(mask.Target, stampOf(mask.Target)))
+	}
+	// The count of processes would never stop being taken.
+	return strings.Join(sockets, "\x00"), j.kernel.limiter != jail.ByCounting
 }
 
 // alive relies on the jail never writing to the socket after its first reply.

@@ -15,6 +15,7 @@ type Sandbox struct {
 	policy  *policy
 	guard   *guard
 	private *private
+	spare   spare
 	environ func() environ
 	// start makes a runner. Tests replace it to play an older kernel.
 	start func(*policy, *rules) (runner, error)
@@ -109,6 +110,7 @@ func (s *Sandbox) Close() error {
 	l := s.launch
 	s.launch, s.closed = nil, true
 	s.mu.Unlock()
+	s.spare.close()
 	if l != nil {
 		if <-l.ready; l.err == nil {
 			l.runner.close()

@@ -39,10 +39,10 @@ func (s *Store) Commit(tx Tx) (record.Seq, error) {
 	defer s.mu.Unlock()
 	seq := s.seq + 1
 	err := s.transact(func() error {
-		switch n, err := s.exec("UPDATE head SET seq = ? WHERE epoch = ?", seq, s.epoch); {
-		case err != nil:
+		var epoch int64
+		if err := s.scanOne("SELECT epoch FROM head", nil, &epoch); err != nil {
 			return err
-		case n == 0:
+		} else if epoch != s.epoch {
 			return ErrFenced
 		}
 		if err := s.check(tx.Expect); err != nil {
@@ -97,9 +97,9 @@ func (s *Store) write(tx Tx, seq record.Seq) error {
 	for key, value := range tx.Registers {
 		var err error
 		if value == nil {
-			_, err = s.exec("DELETE FROM registers WHERE key = ?", key)
+			err = s.exec("DELETE FROM registers WHERE key = ?", key)
 		} else {
-			_, err = s.exec("INSERT INTO registers VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET seq = ?2, value = ?3", key, seq, string(value))
+			err = s.exec("INSERT INTO registers VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET seq = ?2, value = ?3", key, seq, string(value))
 		}
 		if err != nil {
 			return err
@@ -112,7 +112,7 @@ func (s *Store) write(tx Tx, seq record.Seq) error {
 func (s *Store) insert(query string, body any, args ...any) error {
 	text, err := Encode(body)
 	if err == nil {
-		_, err = s.exec(query, append([]any{string(text)}, args...)...)
+		err = s.exec(query, append([]any{string(text)}, args...)...)
 	}
 	return err
 }

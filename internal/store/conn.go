@@ -54,17 +54,12 @@ func (c *conn) prepare(query string) (*sql.Stmt, error) {
 	return stmt, err
 }
 
-// exec runs a statement and returns how many rows it changed.
-func (c *conn) exec(query string, args ...any) (int64, error) {
+func (c *conn) exec(query string, args ...any) error {
 	stmt, err := c.prepare(query)
-	if err != nil {
-		return 0, err
+	if err == nil {
+		_, err = stmt.Exec(args...)
 	}
-	result, err := stmt.Exec(args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
+	return err
 }
 
 // scanAll scans each row of a query into dest and then calls each.
@@ -96,12 +91,12 @@ func (c *conn) scanOne(query string, args []any, dest ...any) error {
 
 // transact runs body in a write transaction, which it commits unless body fails.
 func (c *conn) transact(body func() error) error {
-	if _, err := c.exec("BEGIN IMMEDIATE"); err != nil {
+	if err := c.exec("BEGIN IMMEDIATE"); err != nil {
 		return err
 	}
 	err := body()
 	if err == nil {
-		_, err = c.exec("COMMIT")
+		err = c.exec("COMMIT")
 	}
 	if err != nil {
 		_ = c.script("ROLLBACK") // after some errors SQLite has already done so

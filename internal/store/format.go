@@ -15,8 +15,8 @@ var ErrNewer = errors.New("written by a newer Heddle")
 // version is their count. A step that has been released is never edited.
 func migrations() []string {
 	return []string{`
-		CREATE TABLE head (id TEXT NOT NULL, epoch INTEGER NOT NULL, seq INTEGER NOT NULL) STRICT;
-		INSERT INTO head VALUES (lower(hex(randomblob(16))), 0, 0);
+		CREATE TABLE head (id TEXT NOT NULL, epoch INTEGER NOT NULL) STRICT;
+		INSERT INTO head VALUES (lower(hex(randomblob(16))), 0);
 		CREATE TABLE entries (id INTEGER PRIMARY KEY, parent INTEGER NOT NULL, ends TEXT, body TEXT NOT NULL) STRICT;
 		CREATE UNIQUE INDEX outcomes ON entries (ends) WHERE ends IS NOT NULL;
 		CREATE TABLE registers (key TEXT PRIMARY KEY, seq INTEGER NOT NULL, value TEXT NOT NULL) STRICT;

@@ -90,17 +90,31 @@ func vet(path string, newest int) (string, error) {
 // claim migrates the file and takes a new epoch, which fences any writer that
 // got round the lock.
 func (s *Store) claim(steps []string) error {
-	// fullfsync makes a sync reach the disk on macOS; elsewhere it does nothing.
-	const settings = `PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_mode = WAL; PRAGMA cache_size = -512`
-	if err := s.script(settings); err != nil {
+	if err := s.configure(); err != nil {
 		return err
 	}
 	return s.transact(func() error {
 		if err := s.migrate(steps); err != nil {
 			return err
 		}
-		return s.scanOne("UPDATE head SET epoch = epoch + 1 RETURNING id, epoch, seq", nil, &s.id, &s.epoch, &s.seq)
+		err := s.scanOne("UPDATE head SET epoch = epoch + 1 RETURNING id, epoch", nil, &s.id, &s.epoch)
+		// Each writer numbers from its epoch, which spares every commit a page for a counter.
+		s.seq = record.Seq(s.epoch << 32)
+		return err
 	})
+}
+
+func (s *Store) configure() error {
+	// A log that is reused soon is overwritten and not extended, which is cheaper to
+	// sync. fullfsync makes a sync reach the disk on macOS; elsewhere it does nothing.
+	settings := "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -512; PRAGMA wal_autocheckpoint = 256;"
+	var pages int
+	if err := s.scanOne("PRAGMA page_count", nil, &pages); err != nil {
+		return err
+	} else if pages == 0 {
+		settings += "PRAGMA journal_mode = OFF;" // an empty file has nothing to roll back to, on its way to WAL
+	}
+	return s.script(settings + "PRAGMA journal_mode = WAL")
 }
 
 // Close closes the file and then lets the next writer in.

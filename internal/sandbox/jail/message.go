@@ -98,7 +98,7 @@ type Reply struct {
 	Stopped bool
 	// Crowded reports that the jail was at its limit of processes.
 	Crowded bool
-	// Leftovers reports that other processes are still running.
+	// Leftovers reports that processes other than commands are still running.
 	Leftovers bool
 }
 

@@ -132,10 +132,10 @@ func (s *supervisor) collect() {
 
 // answer reports a command's end. The caller holds the lock.
 func (s *supervisor) answer(c *command) {
-	c.reply.Leftovers = s.children
+	delete(s.commands, c.id)
+	c.reply.Leftovers = s.children && (!s.setup.Confine || len(processes()) > len(s.commands))
 	send(c.replyTo, &c.reply)
 	syscall.Close(c.replyTo)
-	delete(s.commands, c.id)
 }
 
 // stop ends a command's tree, and answers only once it is gone.

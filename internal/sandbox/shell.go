@@ -1,0 +1,170 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Most of a short command's time is bash starting up. So a shell takes its script
+// from standard input, and the next one is started while this one runs. The NUL
+// that ends a script keeps half of one from ever running.
+const awaitScript = `IFS= read -r -d '' BASH_EXECUTION_STRING || exit; SECONDS=0; eval -- "$BASH_EXECUTION_STRING"`
+
+// headStart lets a script of builtins finish before the next shell competes with it.
+const headStart = time.Millisecond
+
+// Script is text for bash, with the fields of a [Command].
+type Script struct {
+	Text   string
+	Dir    string
+	Output io.Writer
+}
+
+// Shell runs a script as [Sandbox.Run] runs a program.
+func (s *Sandbox) Shell(ctx context.Context, script Script) (Exit, error) {
+	if strings.ContainsRune(script.Text+script.Dir, 0) {
+		return Exit{}, errNUL
+	}
+	return s.guarded(ctx, Command{Argv: []string{"bash", "-c", awaitScript}, Dir: script.Dir}, func(r runner, p process) (outcome, func() error, error) {
+		sh := s.spare.take(r, p)
+		if sh == nil {
+			var err error
+			if sh, err = startShell(r, p); err != nil {
+				return outcome{}, func() error { return nil }, err
+			}
+		}
+		sh.give(script.Text+"\n\x00", cmp.Or(script.Output, io.Discard))
+		defer context.AfterFunc(ctx, sh.stop)()
+		select {
+		case <-sh.exited:
+		case <-time.After(headStart):
+		}
+		// BASH_ENV names code that a shell runs at once, which must wait for a command.
+		if p.dir == s.policy.Root && s.environ()["BASH_ENV"] == "" {
+			s.spare.start(r, p)
+		}
+		<-sh.exited
+		return sh.outcome, sh.streams.finish, sh.err
+	})
+}
+
+// shell is a bash that waits for a script.
+type shell struct {
+	input   *os.File
+	streams *streams
+	stop    context.CancelFunc
+
+	// output is set before given is closed.
+	given  chan struct{}
+	output io.Writer
+	// outcome and err are set before exited is closed.
+	exited  chan struct{}
+	outcome outcome
+	err     error
+}
+
+func startShell(r runner, p process) (*shell, error) {
+	stdin, input, err := os.Pipe()
+	if err != nil {
+		return nil, fmt.Errorf("sandbox: connect to bash: %w", err)
+	}
+	sh := &shell{input: input, given: make(chan struct{}), exited: make(chan struct{})}
+	if sh.streams, err = connect(Command{Stdin: stdin, Output: sh}); err != nil {
+		return nil, errors.Join(fmt.Errorf("sandbox: connect to bash: %w", err), stdin.Close(), input.Close())
+	}
+	sh.streams.ours, p.stdio = append(sh.streams.ours, stdin), sh.streams.child
+	ctx, stop := context.WithCancel(context.Background())
+	sh.stop = stop
+	go func() {
+		defer close(sh.exited)
+		defer stop()
+		sh.outcome, sh.err = r.run(ctx, p)
+	}()
+	return sh, nil
+}
+
+// Write holds back what a shell says as it starts, until someone is there to read it.
+func (sh *shell) Write(b []byte) (int, error) {
+	<-sh.given
+	return sh.output.Write(b)
+}
+
+func (sh *shell) give(script string, output io.Writer) {
+	sh.output = output
+	close(sh.given)
+	go func() {
+		defer sh.input.Close()
+		_, _ = sh.input.WriteString(script) // if the shell has died, its outcome says so
+	}()
+}
+
+// dismiss ends a shell that has had no script.
+func (sh *shell) dismiss() {
+	sh.give("", io.Discard)
+	sh.stop()
+	<-sh.exited
+	_ = sh.streams.finish() // only a writer can fail it
+}
+
+// spare is a shell started ahead of its script, in the workspace's root.
+type spare struct {
+	// mu is held while the shell starts, so that whoever wants it waits.
+	mu     sync.Mutex
+	shell  *shell
+	setup  shellSetup
+	closed bool
+}
+
+// shellSetup is all that is fixed when a shell starts.
+type shellSetup struct {
+	runner    runner
+	rules     *rules
+	dir, view string
+}
+
+func (s *spare) start(r runner, p process) {
+	s.mu.Lock()
+	go func() {
+		defer s.mu.Unlock()
+		if view, ok := r.standby(p.rules); ok && s.shell == nil && !s.closed {
+			s.setup = shellSetup{r, p.rules, p.dir, view}
+			s.shell, _ = startShell(r, p) // the command that needs it will try again, and report
+		}
+	}()
+}
+
+// take returns the spare, if it is just what starting a shell now would give.
+func (s *spare) take(r runner, p process) *shell {
+	s.mu.Lock()
+	sh, setup := s.shell, s.setup
+	s.shell = nil
+	s.mu.Unlock()
+	if sh == nil {
+		return nil
+	}
+	select {
+	case <-sh.exited:
+	default:
+		if view, _ := r.standby(p.rules); setup == (shellSetup{r, p.rules, p.dir, view}) {
+			return sh
+		}
+	}
+	sh.dismiss()
+	return nil
+}
+
+func (s *spare) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed = true; s.shell != nil {
+		s.shell.dismiss()
+		s.shell = nil
+	}
+}
