@@ -36,6 +36,8 @@ type Error struct {
 	Message string
 	// RetryAfter is how long the provider asked to be left alone.
 	RetryAfter time.Duration
+	// Window is the context window in tokens, if an [Overflow] states it.
+	Window int
 }
 
 func (e *Error) Error() string {

@@ -29,7 +29,20 @@ type Info struct {
 	ContextWindow int
 	MaxOutput     int
 	// Price is nil when unknown.
-	Price *Price
+	Price    *Price
+	Thinking Thinking
+	// TextOnly says that the model cannot see. It is sent a note in place of each image.
+	TextOnly bool
+	Images   ImageLimits
+}
+
+// ImageLimits bound the images of one request. Zero means no known bound.
+type ImageLimits struct {
+	Count int
+	// Bytes is their total size, before any encoding for transport.
+	Bytes int
+	// Side is the most pixels along either side of one.
+	Side int
 }
 
 // Request is a whole conversation, ready to be continued.
