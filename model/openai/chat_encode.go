@@ -11,7 +11,7 @@ const imageFollows = "(the image is in the next user message)"
 
 type chatEncoder struct{ list }
 
-func newChatEncoder(c wire.Config, req model.Request) (wire.Encoder, error) {
+func newChatEncoder(c model.Config, req model.Request) (wire.Encoder, error) {
 	tools, err := wire.Tools(req.Tools, func(t model.ToolSpec) wire.Object {
 		return wire.Object{"type": "function", "function": wire.Object{"name": t.Name, "description": t.Description, "parameters": t.Schema}}
 	})

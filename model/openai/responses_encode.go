@@ -16,7 +16,7 @@ const (
 
 type responsesEncoder struct{ list }
 
-func newResponsesEncoder(c wire.Config, req model.Request) (wire.Encoder, error) {
+func newResponsesEncoder(c model.Config, req model.Request) (wire.Encoder, error) {
 	tools, err := wire.Tools(req.Tools, func(t model.ToolSpec) wire.Object {
 		// Strict, the default, would make every optional parameter required.
 		return wire.Object{"type": "function", "name": t.Name, "description": t.Description, "parameters": t.Schema, "strict": false}

@@ -19,20 +19,6 @@ import (
 	"github.com/heddle-agent/heddle/model"
 )
 
-// Config is what each provider's public Config converts to, and is documented there.
-type Config struct {
-	Model, Name              string
-	APIKey, BaseURL          string
-	Getenv                   func(string) string
-	ContextWindow, MaxOutput int
-	Price                    *model.Price
-	Thinking                 model.Thinking
-	Headers                  map[string]string
-	ExtraBody                map[string]any
-	IdleTimeout              time.Duration
-	HTTPClient               *http.Client
-}
-
 const (
 	// A reasoning model, or a local one reading a long prompt, can be silent for minutes.
 	defaultIdleTimeout = 10 * time.Minute
@@ -43,7 +29,7 @@ const (
 
 // endpoint is a Config with its defaults filled in, and what follows from it.
 type endpoint struct {
-	Config
+	model.Config
 	base    *url.URL
 	origin  string
 	header  http.Header
@@ -53,16 +39,20 @@ type endpoint struct {
 }
 
 // resolve returns an endpoint that can describe itself even beside an error.
-func resolve(d Dialect, c Config) (*endpoint, error) {
+func resolve(d Dialect, c model.Config) (*endpoint, error) {
 	e := &endpoint{Config: c, keyHint: "check this model's API key"}
 	if e.Getenv == nil {
 		e.Getenv = os.Getenv
 	}
 	e.APIKey, e.BaseURL = strings.TrimSpace(e.APIKey), strings.TrimSpace(e.BaseURL)
 	// The standard key is for the standard endpoint, not for any server that is configured.
-	if e.APIKey == "" && (e.BaseURL == "" || strings.TrimRight(e.BaseURL, "/") == d.DefaultURL) {
+	switch {
+	case e.Authorize != nil:
+		e.keyHint = "sign in again, or check this model's credentials"
+	case e.APIKey != "":
+	case e.BaseURL == "" || strings.TrimRight(e.BaseURL, "/") == d.DefaultURL:
 		e.APIKey, e.keyHint = strings.TrimSpace(e.Getenv(d.KeyVar)), "check "+d.KeyVar
-	} else if e.APIKey == "" {
+	default:
 		e.keyHint = "a model with its own base URL needs its own API key"
 	}
 	if e.BaseURL == "" {
@@ -72,6 +62,12 @@ func resolve(d Dialect, c Config) (*endpoint, error) {
 	if e.IdleTimeout <= 0 {
 		e.IdleTimeout = defaultIdleTimeout
 	}
+	if e.MaxOutput <= 0 && d.MaxOutput != nil {
+		e.MaxOutput = d.MaxOutput(e.ContextWindow)
+	}
+	e.Images = model.ImageLimits{
+		Count: cmp.Or(c.Images.Count, d.Images.Count), Bytes: cmp.Or(c.Images.Bytes, d.Images.Bytes), Side: cmp.Or(c.Images.Side, d.Images.Side),
+	}
 	e.HTTPClient = newClient(c.HTTPClient, e.Getenv)
 
 	if err := errors.Join(e.setURL(d), e.setHeader(d), e.Thinking.UnmarshalText([]byte(c.Thinking))); err != nil {
@@ -80,7 +76,7 @@ func resolve(d Dialect, c Config) (*endpoint, error) {
 	if e.Model == "" {
 		return e, &model.Error{Kind: model.Rejected, Message: "no model id is set for " + d.Name}
 	}
-	if e.BaseURL == d.DefaultURL && len(e.secrets) == 0 && c.HTTPClient == nil {
+	if e.BaseURL == d.DefaultURL && len(e.secrets) == 0 && c.HTTPClient == nil && c.Authorize == nil {
 		return e, &model.Error{Kind: model.Auth, Message: fmt.Sprintf("no API key for %s; set %s", d.Name, d.KeyVar)}
 	}
 	return e, nil
@@ -122,17 +118,47 @@ func (e *endpoint) setHeader(d Dialect) error {
 // addSecret keeps value out of errors if its name suggests a credential.
 func (e *endpoint) addSecret(name, value string) {
 	if value != "" && containsAny(strings.ToLower(name), "auth", "key", "token", "secret", "cookie") {
-		e.secrets = append(e.secrets, value[strings.LastIndexByte(value, ' ')+1:]) // less any "Bearer "
+		e.secrets = append(e.secrets, credential(value))
 	}
 }
 
+// authorize runs Authorize, and returns what it put in the headers.
+func (e *endpoint) authorize(req *http.Request) (granted []string, err error) {
+	if e.Authorize == nil {
+		return nil, nil
+	}
+	err = e.Authorize(req)
+	for name, values := range req.Header {
+		for _, value := range values {
+			if !slices.Contains(e.header[name], value) {
+				granted = append(granted, value, credential(value))
+			}
+		}
+	}
+	if _, known := errors.AsType[*model.Error](err); err != nil && !known {
+		err = &model.Error{Kind: model.Auth, Message: err.Error()}
+	}
+	return granted, err
+}
+
+// credential is a header's value less any scheme, such as "Bearer ".
+func credential(value string) string { return value[strings.LastIndexByte(value, ' ')+1:] }
+
+// Bearer is the header of a dialect that sends its key as a bearer token.
+func Bearer(key string) http.Header {
+	if key == "" {
+		return http.Header{}
+	}
+	return http.Header{"Authorization": {"Bearer " + key}}
+}
+
 // presentable makes err a [model.Error] that is safe to store and to print.
-func (e *endpoint) presentable(err error) error {
+func (e *endpoint) presentable(err error, granted []string) error {
 	out := model.Error{Kind: model.Transient, Message: err.Error()}
 	if known, ok := errors.AsType[*model.Error](err); ok {
 		out = *known
 	}
-	for _, s := range slices.SortedFunc(slices.Values(e.secrets), func(a, b string) int { return len(b) - len(a) }) {
+	for _, s := range slices.SortedFunc(slices.Values(slices.Concat(e.secrets, granted)), func(a, b string) int { return len(b) - len(a) }) {
 		if len(s) >= shortestSecret {
 			out.Message = strings.ReplaceAll(out.Message, s, "[redacted]")
 		}

@@ -24,7 +24,7 @@ func TestAModelIDAloneUsesTheEnvironment(t *testing.T) {
 			name, value, _ := strings.Cut(pair, "=")
 			env[name] = " " + value + "\r\n"
 		}
-		m, req := newModel(d, wire.Config{Getenv: func(name string) string { return env[name] }}), ask()
+		m, req := newModel(d, model.Config{Getenv: func(name string) string { return env[name] }}), ask()
 		equal(t, "text", step(t, m, &req).Message.Text(), "ok")
 		equal(t, "name", m.Info().Name, string(d)+"/m")
 	})
@@ -56,12 +56,12 @@ func TestOnlyTheGivenSettingsReachAServer(t *testing.T) {
 func TestFaultySettingsAreExplained(t *testing.T) {
 	eachDialect(t, func(t *testing.T, d dialect) {
 		s := modeltest.New(t, modeltest.Sequence())
-		for says, spoil := range map[string]func(*wire.Config){
-			"not an http or https URL": func(c *wire.Config) { c.BaseURL = strings.TrimPrefix(c.BaseURL, "http://") },
-			"line break":               func(c *wire.Config) { c.APIKey = "one\ntwo" },
-			"thinking level":           func(c *wire.Config) { c.Thinking = "extreme" },
-			"replace the conversation": func(c *wire.Config) { c.ExtraBody = wire.Object{"messages": 1, "input": 1} },
-			"cannot be sent":           func(c *wire.Config) { c.ExtraBody = wire.Object{"x": func() {}} },
+		for says, spoil := range map[string]func(*model.Config){
+			"not an http or https URL": func(c *model.Config) { c.BaseURL = strings.TrimPrefix(c.BaseURL, "http://") },
+			"line break":               func(c *model.Config) { c.APIKey = "one\ntwo" },
+			"thinking level":           func(c *model.Config) { c.Thinking = "extreme" },
+			"replace the conversation": func(c *model.Config) { c.ExtraBody = wire.Object{"messages": 1, "input": 1} },
+			"cannot be sent":           func(c *model.Config) { c.ExtraBody = wire.Object{"x": func() {}} },
 		} {
 			c := at(s, d)
 			spoil(&c)
@@ -76,7 +76,7 @@ func TestTheDefaultEndpointNeedsAKey(t *testing.T) {
 	m := wire.New(wire.Dialect{
 		Name: "test", KeyVar: "TEST_KEY", DefaultURL: serve(t, http.NotFound).BaseURL,
 		Header: func(string) http.Header { return http.Header{} },
-	}, wire.Config{Model: "m", Getenv: func(string) string { return "" }})
+	}, model.Config{Model: "m", Getenv: func(string) string { return "" }})
 	e, _ := failure(t, m, ask(), model.Auth)
 	equal(t, "message", e.Message, "no API key for test; set TEST_KEY")
 }
@@ -144,7 +144,7 @@ func TestConnectionFailures(t *testing.T) {
 		untrusted := httptest.NewUnstartedServer(http.NotFoundHandler())
 		untrusted.Config.ErrorLog = log.New(io.Discard, "", 0)
 		untrusted.StartTLS()
-		m := newModel(d, wire.Config{BaseURL: untrusted.URL})
+		m := newModel(d, model.Config{BaseURL: untrusted.URL})
 		failure(t, m, ask(), model.Rejected)
 
 		untrusted.Close()

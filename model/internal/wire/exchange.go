@@ -30,8 +30,9 @@ type exchange struct {
 	timer  *time.Timer
 
 	body         io.ReadCloser
-	mayBeCharged bool // the request went out, and no refusal came back
-	finished     bool // the reply is whole
+	granted      []string // credentials made for this request
+	mayBeCharged bool     // the request went out, and no refusal came back
+	finished     bool     // the reply is whole
 	atEOF        bool
 }
 
@@ -52,6 +53,9 @@ func (x *exchange) post(d Dialect, e *endpoint, pieces [][]byte) error {
 	}
 	req.Header = e.header.Clone()
 	setBody(req, pieces)
+	if x.granted, err = e.authorize(req); err != nil {
+		return err
+	}
 	res, err := e.HTTPClient.Do(req) //nolint:bodyclose // close does
 	if err != nil {
 		return x.unreachable(e.base.Host, err)

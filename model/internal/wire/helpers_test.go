@@ -13,7 +13,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/modeltest"
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/model/anthropic"
-	"github.com/heddle-agent/heddle/model/internal/wire"
+	"github.com/heddle-agent/heddle/model/gemini"
 	"github.com/heddle-agent/heddle/model/openai"
 )
 
@@ -36,7 +36,7 @@ func eachDialect(t *testing.T, test func(*testing.T, dialect)) {
 	}
 }
 
-func newModel(d dialect, c wire.Config) model.Model {
+func newModel(d dialect, c model.Config) model.Model {
 	if c.Model == "" {
 		c.Model = "m"
 	}
@@ -45,15 +45,15 @@ func newModel(d dialect, c wire.Config) model.Model {
 	}
 	switch d {
 	case modeltest.Anthropic:
-		return anthropic.New(anthropic.Config(c))
+		return anthropic.New(c)
 	case modeltest.Responses:
-		return openai.New(openai.Config(c))
+		return openai.New(c)
 	}
-	return openai.NewChat(openai.Config(c))
+	return openai.NewChat(c)
 }
 
-func at(s *modeltest.Server, d dialect) wire.Config {
-	return wire.Config{APIKey: modeltest.Key, BaseURL: s.BaseURL(d)}
+func at(s *modeltest.Server, d dialect) model.Config {
+	return model.Config{APIKey: modeltest.Key, BaseURL: s.BaseURL(d)}
 }
 
 func scripted(t testing.TB, d dialect, replies ...say) (model.Model, *modeltest.Server) {
@@ -62,10 +62,10 @@ func scripted(t testing.TB, d dialect, replies ...say) (model.Model, *modeltest.
 }
 
 // serve is for what a well-behaved server never does.
-func serve(t testing.TB, h http.HandlerFunc) wire.Config {
+func serve(t testing.TB, h http.HandlerFunc) model.Config {
 	s := httptest.NewServer(h)
 	t.Cleanup(s.Close)
-	return wire.Config{APIKey: modeltest.Key, BaseURL: s.URL}
+	return model.Config{APIKey: modeltest.Key, BaseURL: s.URL}
 }
 
 func user(text string) model.Message {

@@ -38,16 +38,24 @@ const (
 	noOutput  = "(no output)"
 	noReason  = "(failed with no output)"
 	noImage   = "(an image was left out: it is empty, or not PNG, JPEG, GIF or WebP)"
+	noSight   = "(an image was left out: this model cannot see images)"
 	// nudge follows a reply that nobody answered, as a request must not end on one.
 	nudge = "Continue."
 )
 
 const idLimit, nameLimit = 40, 64
 
+// rules is what the model that a history is for asks of it.
+type rules struct {
+	origin   string
+	textOnly bool
+}
+
 // history is a conversation as far as it has been encoded. What it writes for
 // a message depends only on that message and earlier ones, which makes each
 // request a prefix of the next, with or without a restart between them.
 type history struct {
+	rules
 	encoder    Encoder
 	done       int             // messages encoded
 	ids        map[string]bool // call ids in use
@@ -57,7 +65,7 @@ type history struct {
 }
 
 // update encodes the messages that are new.
-func (h *history) update(req model.Request, origin string, start func() (Encoder, error)) error {
+func (h *history) update(req model.Request, start func() (Encoder, error)) error {
 	messages := req.Messages
 	if len(messages) == 0 || messages[0].Role != model.User {
 		return errors.New("the conversation does not start with a user message")
@@ -68,7 +76,7 @@ func (h *history) update(req model.Request, origin string, start func() (Encoder
 		if err != nil {
 			return err
 		}
-		*h = history{encoder: encoder, ids: map[string]bool{}}
+		*h = history{rules: h.rules, encoder: encoder, ids: map[string]bool{}}
 	}
 	for h.done < len(messages) {
 		m, answers := messages[h.done], 0
@@ -81,7 +89,7 @@ func (h *history) update(req model.Request, origin string, start func() (Encoder
 			if len(rest) < answers || slices.ContainsFunc(rest[:answers], func(m model.Message) bool { return m.Role != model.Tool }) {
 				return fmt.Errorf("message %d is not followed by a result for each of its %d calls", h.done, answers)
 			}
-			h.assistant(m, rest[:answers], m.Origin == origin, h.done >= req.Unbound)
+			h.assistant(m, rest[:answers], m.Origin == h.origin, h.done >= req.Unbound)
 		default:
 			return fmt.Errorf("message %d has the role %q but answers no call", h.done, m.Role)
 		}
@@ -149,6 +157,8 @@ func (h *history) content(m model.Message, standIn string) []model.Part {
 		switch {
 		case p.Kind == model.PartText && !Blank(p.Text):
 			parts = append(parts, p)
+		case p.Kind == model.PartImage && h.textOnly:
+			parts = append(parts, model.Text(noSight))
 		case p.Kind == model.PartImage && sendable(p.Image):
 			parts, h.images = append(parts, p), true
 		case p.Kind == model.PartImage:

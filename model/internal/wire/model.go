@@ -21,12 +21,17 @@ type Dialect struct {
 	DefaultURL     string
 	Path           string // of the streaming endpoint, below the base URL
 
+	// Images holds the documented limits.
+	Images model.ImageLimits
+	// MaxOutput, if the dialect demands a limit, gives the default for a window.
+	MaxOutput func(window int) int
+
 	// Header returns the dialect's own headers. The key may be empty.
 	Header func(key string) http.Header
 
 	// NewEncoder starts a body with everything in req but its messages. It is
 	// given the settings with their defaults filled in.
-	NewEncoder func(Config, model.Request) (Encoder, error)
+	NewEncoder func(model.Config, model.Request) (Encoder, error)
 	NewDecoder func(emit func(model.Delta)) Decoder
 }
 
@@ -38,7 +43,7 @@ type Model struct {
 }
 
 // New makes a model without any I/O. Generate reports faults in the settings.
-func New(d Dialect, c Config) *Model {
+func New(d Dialect, c model.Config) *Model {
 	e, err := resolve(d, c)
 	return &Model{dialect: d, endpoint: e, unusable: err}
 }
@@ -48,18 +53,21 @@ func (m *Model) Info() model.Info {
 	return model.Info{
 		Name:          cmp.Or(m.Name, m.dialect.Name+"/"+m.Model),
 		ContextWindow: m.ContextWindow, MaxOutput: m.MaxOutput, Price: m.Price,
+		Thinking: m.Thinking, TextOnly: m.TextOnly, Images: m.Images,
 	}
 }
 
 // Generate implements [model.Model].
 func (m *Model) Generate(ctx context.Context, req model.Request, emit func(model.Delta)) (model.Reply, error) {
-	reply, err := m.attempt(ctx, req, func(d model.Delta) {
+	x := startExchange(ctx, m.IdleTimeout)
+	defer x.close()
+	reply, err := m.attempt(ctx, x, req, func(d model.Delta) {
 		if emit != nil && d.Text != "" {
 			emit(d)
 		}
 	})
 	if err != nil {
-		return model.Reply{Usage: reply.Usage}, cmp.Or(ctx.Err(), m.presentable(err))
+		return model.Reply{Usage: reply.Usage}, cmp.Or(ctx.Err(), m.presentable(err, x.granted))
 	}
 	reply.Message.Role, reply.Message.Origin = model.Assistant, m.origin
 	for i := range reply.Message.Parts {
@@ -72,19 +80,17 @@ func (m *Model) Generate(ctx context.Context, req model.Request, emit func(model
 	return reply, nil
 }
 
-func (m *Model) attempt(ctx context.Context, req model.Request, emit func(model.Delta)) (model.Reply, error) {
+func (m *Model) attempt(ctx context.Context, x *exchange, req model.Request, emit func(model.Delta)) (model.Reply, error) {
 	free := model.Reply{Usage: &model.Usage{}}
 	if err := cmp.Or(ctx.Err(), m.unusable); err != nil {
 		return free, err
 	}
-	h := model.Recall(req.Memo, m, func() *history { return new(history) })
-	err := h.update(req, m.origin, func() (Encoder, error) { return m.dialect.NewEncoder(m.Config, req) })
+	h := model.Recall(req.Memo, m, func() *history { return &history{rules: m.rules()} })
+	err := h.update(req, func() (Encoder, error) { return m.dialect.NewEncoder(m.Config, req) })
 	if err != nil {
 		return free, &model.Error{Kind: model.Rejected, Message: err.Error()}
 	}
 
-	x := startExchange(ctx, m.IdleTimeout)
-	defer x.close()
 	if err = x.post(m.dialect, m.endpoint, h.encoder.Body()); err != nil {
 		if x.mayBeCharged {
 			free.Usage = nil
@@ -99,6 +105,8 @@ func (m *Model) attempt(ctx context.Context, req model.Request, emit func(model.
 	parts, stop := d.Reply()
 	return model.Reply{Message: model.Message{Parts: parts}, Stop: stop, Usage: d.Usage()}, nil
 }
+
+func (m *Model) rules() rules { return rules{origin: m.origin, textOnly: m.TextOnly} }
 
 // explain classifies a provider's refusal, and passes other errors on.
 func explain(err error, sentImages bool) error {

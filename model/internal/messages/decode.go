@@ -1,4 +1,4 @@
-package anthropic
+package messages
 
 import (
 	"cmp"

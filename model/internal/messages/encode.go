@@ -1,4 +1,4 @@
-package anthropic
+package messages
 
 import (
 	"regexp"
@@ -25,7 +25,7 @@ type encoder struct {
 	asked int
 }
 
-func newEncoder(c wire.Config, req model.Request) (wire.Encoder, error) {
+func newEncoder(c model.Config, req model.Request) (wire.Encoder, error) {
 	// One marker covers tools and system prompt, which other conversations share.
 	marker := wire.Object{"type": "ephemeral"}
 	hasSystem := !wire.Blank(req.System)
@@ -48,7 +48,7 @@ func newEncoder(c wire.Config, req model.Request) (wire.Encoder, error) {
 	return &encoder{buf: buf}, err
 }
 
-func setThinking(fields wire.Object, c wire.Config) {
+func setThinking(fields wire.Object, c model.Config) {
 	switch {
 	case c.Thinking == model.ThinkingDefault:
 	case c.Thinking == model.ThinkingOff:

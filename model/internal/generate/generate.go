@@ -1,0 +1,37 @@
+// Package generate is the dialect of Google's generateContent, which the Gemini
+// API and Vertex both serve.
+package generate
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/model/internal/wire"
+)
+
+// Dialect is the API as Google serves it to holders of a key, for one model.
+func Dialect(id string) wire.Dialect {
+	if !strings.Contains(id, "/") { // else it is a full name, such as tunedModels/ID
+		id = "models/" + id
+	}
+	return wire.Dialect{
+		Name: "gemini", KeyVar: "GEMINI_API_KEY", URLVar: "GOOGLE_GEMINI_BASE_URL",
+		DefaultURL: "https://generativelanguage.googleapis.com", Path: "v1beta/" + id + ":streamGenerateContent",
+		// A request holds 20 MB after base64, text included.
+		Images: model.ImageLimits{Count: 3000, Bytes: 11 << 20},
+		Header: header, NewEncoder: newEncoder,
+	}
+}
+
+func header(key string) http.Header {
+	if key == "" {
+		return http.Header{}
+	}
+	return http.Header{"X-Goog-Api-Key": {key}}
+}
+
+func newEncoder(model.Config, model.Request) (wire.Encoder, error) {
+	return nil, errors.New("gemini is not implemented yet")
+}
