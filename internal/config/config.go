@@ -7,42 +7,63 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 )
 
 // Config is one file, or several merged.
 type Config struct {
-	Models  map[string]Model `toml:"models"`
-	Roles   Roles            `toml:"roles"`
-	Prompt  Prompt           `toml:"prompt"`
-	Tools   Tools            `toml:"tools"`
-	Sandbox Sandbox          `toml:"sandbox"`
+	Models   map[string]Model `toml:"models"`
+	Roles    Roles            `toml:"roles"`
+	Profiles map[string]Roles `toml:"profiles"`
+	// Secrets gives the command that prints each named credential.
+	Secrets    map[string][]string `toml:"secrets"`
+	Retry      Retry               `toml:"retry"`
+	Compaction Compaction          `toml:"compaction"`
+	Log        Log                 `toml:"log"`
+	Telemetry  Telemetry           `toml:"telemetry"`
+	Login      Login               `toml:"login"`
+	Prompt     Prompt              `toml:"prompt"`
+	Tools      Tools               `toml:"tools"`
+	Sandbox    Sandbox             `toml:"sandbox"`
 }
 
-// Model is a [models.NAME] table.
-type Model struct {
-	Dialect       Dialect `toml:"dialect"`
-	ID            string  `toml:"id"`
-	BaseURL       string  `toml:"base_url"`
-	APIKeyEnv     string  `toml:"api_key_env"`
-	ContextWindow int     `toml:"context_window"`
-	MaxOutput     int     `toml:"max_output"`
+// Retry is the [retry] table. A zero field is one that was not set.
+type Retry struct {
+	Attempts int      `toml:"attempts"`
+	First    Duration `toml:"first"`
+	Longest  Duration `toml:"longest"`
+	Patience Duration `toml:"patience"`
 }
 
-// Dialect is the API that a model's server speaks.
-type Dialect string
+// Compaction is the [compaction] table.
+type Compaction struct {
+	// At is in tokens. Zero leaves the moment to the model's window.
+	At int `toml:"at"`
+}
 
-// The dialects.
-const (
-	Anthropic  Dialect = "anthropic"
-	OpenAI     Dialect = "openai"
-	OpenAIChat Dialect = "openai-chat"
-)
+// Log is the [log] table.
+type Log struct {
+	// Level is "", "debug", "info", "warn", "error" or "off".
+	Level string `toml:"level"`
+	// File is absolute, if it is set.
+	File string `toml:"file"`
+}
 
-// Roles says which models do which work.
-type Roles struct {
-	Main []string `toml:"main"`
+// Telemetry is the [telemetry] table. It is off without an Endpoint.
+type Telemetry struct {
+	Endpoint string  `toml:"endpoint"`
+	Content  bool    `toml:"content"`
+	Headers  Headers `toml:"headers"`
+}
+
+// Login is the [login] table, which overrides where a subscription is reached.
+type Login struct {
+	Issuer   string `toml:"issuer"`
+	ClientID string `toml:"client_id"`
+	BaseURL  string `toml:"base_url"`
+	Port     int    `toml:"port"`
 }
 
 // Prompt changes the system prompt.
@@ -93,16 +114,40 @@ func (s *Size) UnmarshalText(text []byte) error {
 	return nil
 }
 
+// Duration is a length of time, written as "500ms".
+type Duration struct{ time.Duration }
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	d.Duration, err = time.ParseDuration(strings.ToLower(strings.Join(strings.Fields(string(text)), "")))
+	if err != nil || d.Duration <= 0 {
+		return fmt.Errorf("%q is not a length of time above zero; write one like \"500ms\", \"30s\" or \"5m\"", text)
+	}
+	return nil
+}
+
 // Over returns c with the settings of top laid over it. Lists that restrict or
 // grant add up, so that a project never undoes what its user hides or disables.
 func (c Config) Over(top Config) Config {
-	models := map[string]Model{}
-	maps.Copy(models, c.Models)
-	maps.Copy(models, top.Models)
-	c.Models = models
-	if top.Roles.Main != nil {
-		c.Roles.Main = top.Roles.Main
+	// Whatever holds an address is replaced whole. Merged by field, a new
+	// address would inherit credentials that its own file does not mention.
+	c.Models, c.Secrets = overlay(c.Models, top.Models), overlay(c.Secrets, top.Secrets)
+	if top.Telemetry.Endpoint != "" {
+		c.Telemetry = top.Telemetry
 	}
+	if top.Login.Issuer != "" || top.Login.BaseURL != "" {
+		c.Login = Login{Issuer: top.Login.Issuer, BaseURL: top.Login.BaseURL, Port: c.Login.Port}
+	}
+	c.Login.ClientID, c.Login.Port = cmp.Or(top.Login.ClientID, c.Login.ClientID), cmp.Or(top.Login.Port, c.Login.Port)
+	c.Roles, c.Profiles = c.Roles.Over(top.Roles), overlay(c.Profiles, top.Profiles)
+	c.Retry = Retry{
+		Attempts: cmp.Or(top.Retry.Attempts, c.Retry.Attempts),
+		First:    cmp.Or(top.Retry.First, c.Retry.First),
+		Longest:  cmp.Or(top.Retry.Longest, c.Retry.Longest),
+		Patience: cmp.Or(top.Retry.Patience, c.Retry.Patience),
+	}
+	c.Compaction.At = cmp.Or(top.Compaction.At, c.Compaction.At)
+	c.Log = Log{Level: cmp.Or(top.Log.Level, c.Log.Level), File: cmp.Or(top.Log.File, c.Log.File)}
 	c.Prompt.Replace = cmp.Or(top.Prompt.Replace, c.Prompt.Replace)
 	c.Prompt.Append = strings.TrimSpace(c.Prompt.Append + "\n\n" + top.Prompt.Append)
 	c.Tools.Disable = slices.Concat(c.Tools.Disable, top.Tools.Disable)
@@ -114,4 +159,11 @@ func (c Config) Over(top Config) Config {
 		CacheLimit: cmp.Or(top.Sandbox.CacheLimit, c.Sandbox.CacheLimit),
 	}
 	return c
+}
+
+func overlay[V any](base, top map[string]V) map[string]V {
+	all := map[string]V{}
+	maps.Copy(all, base)
+	maps.Copy(all, top)
+	return all
 }

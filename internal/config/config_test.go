@@ -54,7 +54,7 @@ func parse(t *testing.T, text string) (Config, error) {
 
 func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 	want := Config{
-		Models:  map[string]Model{"local": {Dialect: OpenAIChat, ID: "qwen3-coder", BaseURL: "http://127.0.0.1:8080/v1", APIKeyEnv: "LOCAL_KEY", ContextWindow: 32768, MaxOutput: 4096}},
+		Models:  map[string]Model{"local": {Origin: "config.toml:1", Dialect: OpenAIChat, ID: "qwen3-coder", BaseURL: "http://127.0.0.1:8080/v1", APIKeyEnv: "LOCAL_KEY", ContextWindow: 32768, MaxOutput: 4096}},
 		Roles:   Roles{Main: []string{"local"}},
 		Prompt:  Prompt{Append: "Be brief.\nBe kind."},
 		Tools:   Tools{Disable: []string{"todo"}},

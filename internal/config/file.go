@@ -103,7 +103,9 @@ func unknownKey(t reflect.Type, key []string) string {
 		fields := map[string]reflect.Type{}
 		var names []string
 		for f := range t.Fields() {
-			fields[f.Tag.Get("toml")], names = f.Type, append(names, f.Tag.Get("toml"))
+			if name := f.Tag.Get("toml"); name != "-" {
+				fields[name], names = f.Type, append(names, name)
+			}
 		}
 		if t = fields[strings.ToLower(part)]; t != nil {
 			continue

@@ -13,7 +13,7 @@ import (
 
 // Known is what a file's values are checked against.
 type Known struct {
-	Tools []string
+	Tools, Providers []string
 	// Models are the names that earlier files define.
 	Models []string
 	// Home is what "~" means.
@@ -28,29 +28,43 @@ func Parse(f File, known Known) (Config, error) {
 	if err := f.Decode(&c); err != nil {
 		return Config{}, err
 	}
-	ch := checker{file: f}
-	for _, name := range slices.Sorted(maps.Keys(c.Models)) {
+	names := slices.Sorted(maps.Keys(c.Models))
+	known.Models = slices.Concat(known.Models, names)
+	ch := checker{file: f, keys: f.keys(), known: known}
+	for _, name := range names {
 		c.Models[name] = ch.model(name, c.Models[name])
-		known.Models = append(slices.Clip(known.Models), name)
 	}
-	for _, name := range c.Roles.Main {
-		ch.modelName(name, known.Models, "roles", "main")
+	ch.roles(c.Roles, "roles")
+	for _, name := range slices.Sorted(maps.Keys(c.Profiles)) {
+		ch.roles(c.Profiles[name], "profiles", name)
 	}
+	ch.secrets(c.Secrets)
+	ch.retry(c.Retry)
+	ch.positive(c.Compaction.At, "tokens", "compaction", "at")
+	ch.log(&c.Log)
+	ch.telemetry(&c.Telemetry)
+	ch.login(&c.Login)
 	for i, name := range c.Tools.Disable {
 		c.Tools.Disable[i] = oneOf(&ch, name, known.Tools, "tools", "disable")
 	}
-	ch.sandbox(&c.Sandbox, known.Home)
+	ch.sandbox(&c.Sandbox)
 	return c, errors.Join(ch.errs...)
 }
 
 type checker struct {
-	file File
-	errs []error
+	file  File
+	keys  []placedKey
+	known Known
+	errs  []error
+}
+
+func (c *checker) place(key []string) string {
+	return fmt.Sprintf("%s:%d", c.file.Path, lineOf(c.keys, key))
 }
 
 func (c *checker) fail(key []string, format string, args ...any) {
 	if len(c.errs) < maxFaults {
-		c.errs = append(c.errs, fmt.Errorf("%s:%d: %s", c.file.Path, lineOf(c.file.keys(), key), fmt.Sprintf(format, args...)))
+		c.errs = append(c.errs, fmt.Errorf("%s: %s", c.place(key), fmt.Sprintf(format, args...)))
 	}
 }
 
@@ -63,43 +77,76 @@ func oneOf[T ~string](c *checker, value T, choices []string, key ...string) T {
 	return T(word)
 }
 
-func (c *checker) model(name string, m Model) Model {
-	at := func(key string) []string { return []string{"models", name, key} }
-	m.Dialect = oneOf(c, m.Dialect, []string{string(Anthropic), string(OpenAI), string(OpenAIChat)}, at("dialect")...)
-	m.ID, m.BaseURL, m.APIKeyEnv = strings.TrimSpace(m.ID), strings.TrimSpace(m.BaseURL), strings.TrimSpace(m.APIKeyEnv)
-	if m.ID == "" {
-		c.fail(at("id"), "[models.%s] needs an id: the name that the server knows the model by", name)
+// sets reports whether the file gives a key, even as zero.
+func (c *checker) sets(key ...string) bool {
+	return slices.ContainsFunc(c.keys, func(k placedKey) bool { return slices.EqualFunc(k.path, key, strings.EqualFold) })
+}
+
+// positive checks a number that may be left out.
+func (c *checker) positive(n int, unit string, key ...string) {
+	if n < 0 || n == 0 && c.sets(key...) {
+		c.fail(key, "%s must be a positive number of %s; leave it out for the default", key[len(key)-1], unit)
 	}
-	switch u, err := url.Parse(m.BaseURL); {
-	case m.BaseURL == "":
+}
+
+// address checks a URL that may be left out. It never quotes one, which may hold a credential.
+func (c *checker) address(text *string, example string, key ...string) {
+	*text = strings.TrimSpace(*text)
+	name := key[len(key)-1]
+	switch u, err := url.Parse(*text); {
+	case *text == "":
 	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
-		c.fail(at("base_url"), "base_url must look like \"http://127.0.0.1:8080/v1\"")
-	case u.User != nil:
-		c.fail(at("base_url"), "base_url must not hold a credential; name one with api_key_env")
-	}
-	if m.APIKeyEnv != "" && !envName.MatchString(m.APIKeyEnv) {
-		c.fail(at("api_key_env"), "api_key_env is the name of a variable, such as \"LOCAL_KEY\", never the key itself")
-	}
-	switch {
-	case m.ContextWindow < 0:
-		c.fail(at("context_window"), "context_window must be a positive number of tokens")
-	case m.MaxOutput < 0 || m.ContextWindow > 0 && m.MaxOutput >= m.ContextWindow:
-		c.fail(at("max_output"), "max_output must be a positive number of tokens, below context_window")
-	}
-	return m
-}
-
-func (c *checker) modelName(name string, defined []string, key ...string) {
-	switch {
-	case strings.Contains(name, "/") || slices.Contains(defined, name):
-	case len(defined) == 0:
-		c.fail(key, "there is no model %q; define [models.%s], or write PROVIDER/ID", name, name)
-	default:
-		c.fail(key, "there is no model %q; did you mean %q?", name, Nearest(name, defined))
+		c.fail(key, "%s must look like %q", name, example)
+	case u.User != nil || slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), credentialName.MatchString):
+		c.fail(key, "%s must not hold a credential; name one with api_key_env or in headers", name)
 	}
 }
 
-func (c *checker) sandbox(s *Sandbox, home string) {
+// path makes a path absolute, or reports it.
+func (c *checker) path(text, what string, key ...string) string {
+	if rest, ok := strings.CutPrefix(text+"/", "~/"); ok {
+		text = filepath.Join(c.known.Home, rest)
+	}
+	if !filepath.IsAbs(text) {
+		c.fail(key, "%s needs a path that starts with / or ~/, not %q", what, text)
+	}
+	return filepath.Clean(text)
+}
+
+func (c *checker) retry(r Retry) {
+	c.positive(r.Attempts, "tries", "retry", "attempts")
+	if r.Longest.Duration > 0 && r.First.Duration > r.Longest.Duration {
+		c.fail([]string{"retry", "first"}, "retry.first is longer than retry.longest; lower the one or raise the other")
+	}
+}
+
+func (c *checker) log(l *Log) {
+	if l.Level != "" {
+		l.Level = oneOf(c, l.Level, []string{"debug", "info", "warn", "error", "off"}, "log", "level")
+	}
+	if l.File != "" {
+		l.File = c.path(l.File, "log.file", "log", "file")
+	}
+}
+
+func (c *checker) telemetry(t *Telemetry) {
+	const example = "http://127.0.0.1:4318"
+	c.address(&t.Endpoint, example, "telemetry", "endpoint")
+	c.headers(t.Headers, "telemetry", "headers")
+	if t.Endpoint == "" && (c.sets("telemetry", "content") || len(t.Headers) > 0) {
+		c.fail([]string{"telemetry", "endpoint"}, "[telemetry] needs an endpoint, such as %q", example)
+	}
+}
+
+func (c *checker) login(l *Login) {
+	c.address(&l.Issuer, "https://auth.example.com", "login", "issuer")
+	c.address(&l.BaseURL, "https://api.example.com/v1", "login", "base_url")
+	if l.ClientID = strings.TrimSpace(l.ClientID); l.Port < 0 || l.Port > 65535 {
+		c.fail([]string{"login", "port"}, "login.port must be between 1 and 65535")
+	}
+}
+
+func (c *checker) sandbox(s *Sandbox) {
 	if s.Read != "" {
 		s.Read = oneOf(c, s.Read, []string{string(ReadHost), string(ReadWorkspace)}, "sandbox", "read")
 	}
@@ -112,11 +159,6 @@ func (c *checker) sandbox(s *Sandbox, home string) {
 		}
 	}
 	for i, m := range s.Mounts {
-		if rest, ok := strings.CutPrefix(m.Path+"/", "~/"); ok {
-			m.Path = filepath.Join(home, rest)
-		}
-		if s.Mounts[i].Path = filepath.Clean(m.Path); !filepath.IsAbs(m.Path) {
-			c.fail([]string{"sandbox", "mounts"}, "a mount needs a path that starts with / or ~/, not %q", m.Path)
-		}
+		s.Mounts[i].Path = c.path(m.Path, "a mount", "sandbox", "mounts")
 	}
 }

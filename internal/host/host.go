@@ -31,13 +31,13 @@ type Assembly struct {
 }
 
 // Model opens the model that the settings name, and fills in the default if they name none.
-func (s *Setup) Model() (_ model.Model, err error) {
-	if s.Settings.Model == "" {
-		if s.Settings.Model, err = models.Default(s.Config, s.Env); err != nil {
-			return nil, err
-		}
+func (s *Setup) Model() (model.Model, error) {
+	set, err := models.Open(context.Background(), models.Request{Config: s.Config, Env: s.Env, Home: s.Home, Model: s.Settings.Model})
+	if err != nil {
+		return nil, err
 	}
-	return models.Open(s.Settings.Model, s.Config, s.Env)
+	s.Settings.Model = set.Main[0].Info().Name
+	return set.Main[0], nil
 }
 
 // Assemble builds the agent. An error is one in the configuration, and nothing has been stored.

@@ -66,7 +66,7 @@ func (s *Setup) addProject() error {
 
 // Add lays one more file over the configuration.
 func (s *Setup) Add(file config.File) error {
-	known := config.Known{Tools: coding.ToolNames(), Models: slices.Collect(maps.Keys(s.Config.Models)), Home: s.Env.Get("HOME")}
+	known := config.Known{Tools: coding.ToolNames(), Providers: models.Providers(), Models: slices.Collect(maps.Keys(s.Config.Models)), Home: s.Env.Get("HOME")}
 	top, err := config.Parse(file, known)
 	if err == nil {
 		s.Config, s.Files = s.Config.Over(top), append(s.Files, file.Path)
@@ -79,7 +79,7 @@ func (s *Setup) Workspace(blobs string) workspace.Config {
 	sandbox := s.Config.Sandbox
 	c := workspace.Config{
 		Root: s.Settings.Workspace, State: string(s.Home), Private: s.Home.Private(s.Settings.Workspace), Blobs: blobs,
-		Environ: append([]string{}, s.Env...), Env: sandbox.Env, Secrets: models.Secrets(s.Config),
+		Environ: append([]string{}, s.Env...), Env: sandbox.Env, Secrets: models.SecretNames(s.Config),
 		Hide: sandbox.Hide, ReadWorkspaceOnly: sandbox.Read == config.ReadWorkspace, CacheLimit: sandbox.CacheLimit.Bytes,
 		AllowHome: s.Settings.AllowHome, Disabled: s.Settings.NoSandbox,
 	}

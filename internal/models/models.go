@@ -38,8 +38,8 @@ func providerNamed(name string) (provider, bool) {
 	return all[max(i, 0)], i >= 0
 }
 
-// Default names the model to use when none was asked for.
-func Default(c config.Config, env config.Env) (string, error) {
+// choose names the model to use when none was asked for.
+func choose(c config.Config, env config.Env) (string, error) {
 	if len(c.Roles.Main) > 0 {
 		return c.Roles.Main[0], nil
 	}
@@ -57,8 +57,8 @@ func Default(c config.Config, env config.Env) (string, error) {
 	return "", errors.New("no model is set up; set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add a [models.NAME] table to config.toml. `heddle demo` needs no key")
 }
 
-// Open returns the model that a [models] name or a PROVIDER/ID stands for.
-func Open(name string, c config.Config, env config.Env) (model.Model, error) {
+// open returns the model that a [models] name or a PROVIDER/ID stands for.
+func open(name string, c config.Config, env config.Env) (model.Model, error) {
 	m, err := describe(name, c)
 	if err != nil {
 		return nil, err
@@ -104,15 +104,4 @@ func describe(name string, c config.Config) (config.Model, error) {
 		choices = append(choices, string(p.dialect)+"/ID")
 	}
 	return config.Model{}, fmt.Errorf("there is no model %q; use one of %s", name, strings.Join(choices, ", "))
-}
-
-// Secrets names the variables that hold the models' keys.
-func Secrets(c config.Config) []string {
-	var names []string
-	for _, m := range c.Models {
-		if m.APIKeyEnv != "" {
-			names = append(names, m.APIKeyEnv)
-		}
-	}
-	return names
 }
