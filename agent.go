@@ -22,7 +22,7 @@ import (
 
 // Agent is what a session runs. It is not stored: give it again at each [Open].
 //
-// The model's name, the instructions and the tools are pinned in the session at a
+// The model's name, window and thinking level, the instructions and the tools are pinned in the session at a
 // strand's first request. If one of them differs at a later Open, the strand is
 // pinned anew, which costs it the provider's cache and its earlier reasoning.
 type Agent struct {
@@ -31,10 +31,21 @@ type Agent struct {
 	Tools        []tool.Tool
 	Features     []Feature
 
-	// Models finds the model of a strand that names its own. It is called before
-	// each request, and should return the same value for the same name.
-	Models func(name string) (model.Model, error)
-	Retry  Retry
+	// Fallbacks are asked in turn, within one attempt, when Model fails in a way that
+	// may pass or is out of quota. Each attempt starts from Model again.
+	Fallbacks []model.Model
+	// Summarize writes the summaries of compaction. If it is empty or fails, the strand's model does.
+	Summarize []model.Model
+	// Vision takes the runs that have images, when the strand's model cannot see.
+	Vision []model.Model
+	// Models finds the model, and its fallbacks, of a strand that names its own. It is
+	// called before each request, and should return the same values for the same name.
+	Models func(name string) ([]model.Model, error)
+
+	Retry Retry
+	// CompactAt is the tokens of context past which history is compacted, if that is
+	// sooner than the model's window demands.
+	CompactAt int
 }
 
 // Retry bounds the attempts at one reply. A zero field takes its default.
@@ -66,15 +77,21 @@ func (a Agent) config() (engine.Config, error) {
 	for _, f := range a.Features {
 		features = append(features, f.lower())
 	}
-	return engine.Config{Model: a.model, Instructions: a.Instructions, Features: features, Retry: retry}, nil
+	return engine.Config{
+		Models: a.chain, Summarize: a.Summarize, Vision: a.Vision, CompactAt: a.CompactAt,
+		Instructions: a.Instructions, Features: features, Retry: retry,
+	}, nil
 }
 
-func (a Agent) model(name string) (model.Model, error) {
-	switch {
-	case name == "":
-		return a.Model, nil
-	case a.Models == nil:
-		return nil, fmt.Errorf("the strand wants model %q; set Agent.Models to provide it", name)
+func (a Agent) chain(name string) (chain []model.Model, err error) {
+	if name == "" {
+		return append([]model.Model{a.Model}, a.Fallbacks...), nil
 	}
-	return a.Models(name)
+	if a.Models != nil {
+		chain, err = a.Models(name)
+	}
+	if len(chain) == 0 && err == nil {
+		err = fmt.Errorf("the strand wants model %q; have Agent.Models provide it", name)
+	}
+	return chain, err
 }

@@ -25,8 +25,10 @@ type Feature struct {
 	Close func() error
 
 	// Instructions adds to the system prompt. It is called only when a strand is
-	// pinned: later news belongs in a [Turn.Note].
+	// pinned or compacted: other news belongs in a [Turn.Note].
 	Instructions func(context.Context, *Turn) (string, error)
+	// Checkpoint gives what the model must still know once its history is compacted.
+	Checkpoint func(context.Context, *Turn) (string, error)
 	// RunStart is called before a run's first request.
 	RunStart func(context.Context, *Turn) error
 	// BeforeRequest is called before the first attempt of each step.
@@ -46,7 +48,7 @@ type Turn struct {
 	Run    record.RunID
 	// Step counts the replies that the run has had.
 	Step int
-	// Answer is the model's answer, for [Feature.RunEnd].
+	// Answer is the model's answer, for [Feature.RunEnd], which may change it.
 	Answer string
 	// State is the memory that the feature's tools also get, for this strand.
 	State tool.State
@@ -54,15 +56,22 @@ type Turn struct {
 	Note func(text string)
 }
 
+// RunFrom names the run that a model request, a tool or a hook is working for.
+func RunFrom(ctx context.Context) record.RunID { return engine.RunFrom(ctx) }
+
 func (f Feature) lower() engine.Feature {
-	lowered := engine.Feature{
+	return engine.Feature{
 		Name: f.Name, Tools: f.Tools, AroundTool: f.AroundTool, OnUsage: f.OnUsage,
+		Instructions: lowerTextHook(f.Instructions), Checkpoint: lowerTextHook(f.Checkpoint),
 		RunStart: lowerHook(f.RunStart), BeforeRequest: lowerHook(f.BeforeRequest), RunEnd: lowerHook(f.RunEnd),
 	}
-	if f.Instructions != nil {
-		lowered.Instructions = func(ctx context.Context, t *engine.Turn) (string, error) { return f.Instructions(ctx, (*Turn)(t)) }
+}
+
+func lowerTextHook(hook func(context.Context, *Turn) (string, error)) engine.TextHook {
+	if hook == nil {
+		return nil
 	}
-	return lowered
+	return func(ctx context.Context, t *engine.Turn) (string, error) { return hook(ctx, (*Turn)(t)) }
 }
 
 func lowerHook(hook func(context.Context, *Turn) error) engine.Hook {

@@ -33,6 +33,11 @@ func Inspect(ctx context.Context, path string) (*Inspection, error) {
 // Live reports whether some process has the session open.
 func (i *Inspection) Live() bool { return store.Writing(i.path) }
 
+// Context says how full a strand's context window is.
+func (i *Inspection) Context(strand string) (record.Context, error) {
+	return engine.StoredContext(i.reader, strand)
+}
+
 // Close ends the inspection.
 func (i *Inspection) Close() error { return i.reader.Close() }
 

@@ -196,7 +196,7 @@ func TestStrandsRunSideBySide(t *testing.T) {
 			})
 		}
 		s := open(t, newPath(t), heddle.Agent{
-			Model: named("big"), Models: func(name string) (model.Model, error) { return named(name), nil },
+			Model: named("big"), Models: func(name string) ([]model.Model, error) { return []model.Model{named(name)}, nil },
 			Tools: []tool.Tool{newTool("a", nil), newTool("b", nil)},
 		})
 		want(t, "main", []string{must(s.Ask(t.Context(), heddle.Text("go")))}, "big  2 1")

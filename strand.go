@@ -46,6 +46,19 @@ func (s *Strand) Resume(limits record.Limits) (*Run, error) {
 	return s.session.Run(id), nil
 }
 
+// Compact compacts the strand's history before its next request, and returns the
+// open run. If there is none, it starts one that does only that.
+func (s *Strand) Compact() (*Run, error) {
+	id, err := s.session.engine.Compact(s.name)
+	if err != nil {
+		return nil, err
+	}
+	return s.session.Run(id), nil
+}
+
+// Context says how full the strand's context window is.
+func (s *Strand) Context() (record.Context, error) { return s.session.engine.Context(s.name) }
+
 // Info describes the strand as it is now.
 func (s *Strand) Info() (record.StrandInfo, error) { return s.session.engine.Strand(s.name) }
 

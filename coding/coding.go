@@ -82,6 +82,7 @@ func New(config Config) (heddle.Feature, error) {
 		Name:         "coding",
 		Tools:        slices.DeleteFunc(tools, func(t tool.Tool) bool { return slices.Contains(config.Disable, t.Name) }),
 		Instructions: f.instructions,
+		Checkpoint:   carryTodos,
 		RunStart:     f.news,
 	}, nil
 }

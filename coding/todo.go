@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/tool"
 )
 
@@ -57,6 +58,16 @@ func (f *feature) todo() tool.Tool {
 	}, tool.ReplaySafe)
 	t.Claim = func(json.RawMessage) tool.Claim { return tool.Claim{Resource: todoKey, Write: true} }
 	return t
+}
+
+// carryTodos keeps the list in view after a compaction.
+func carryTodos(_ context.Context, turn *heddle.Turn) (string, error) {
+	list, err := load[TodoDetails](turn.State, todoKey)
+	if err != nil || len(list.Items) == 0 {
+		return "", err
+	}
+	text, err := checklist(list.Items)
+	return "# Your todo list\n\n" + text, err
 }
 
 func checklist(items []Todo) (string, error) {

@@ -12,12 +12,19 @@ type Charge struct {
 	Run     RunID     `json:"run,omitempty"`
 	Time    time.Time `json:"time"`
 	Model   string    `json:"model,omitempty"`
+	Purpose Purpose   `json:"purpose,omitempty"`
 	Attempt Attempt   `json:"attempt"`
 	// Usage is nil if the provider did not report it.
 	Usage *model.Usage `json:"usage"`
 	// CostUSD is nil if the usage or the price is unknown.
 	CostUSD *float64 `json:"cost_usd"`
 }
+
+// Purpose is what a request was for. It is empty for a strand's next reply.
+type Purpose string
+
+// ForSummary is the purpose of a compaction's requests.
+const ForSummary Purpose = "summary"
 
 // Attempt says how an attempt ended.
 type Attempt string

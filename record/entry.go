@@ -31,31 +31,36 @@ type Entry struct {
 	// Details is what a result holds for front ends.
 	Details json.RawMessage `json:"details,omitempty"`
 
-	Pin     *Pin     `json:"pin,omitempty"`
-	Retry   *Retry   `json:"retry,omitempty"`
-	Outcome *Outcome `json:"outcome,omitempty"`
+	Pin        *Pin        `json:"pin,omitempty"`
+	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
+	Retry      *Retry      `json:"retry,omitempty"`
+	Outcome    *Outcome    `json:"outcome,omitempty"`
 }
 
 // Kind says what an entry records.
 type Kind string
 
-// The kinds of entry. The model reads the first four.
+// The kinds of entry. The model reads the first five.
 const (
-	KindInput  Kind = "input"  // what a person or program asked
-	KindNote   Kind = "note"   // news from Heddle or a feature
-	KindReply  Kind = "reply"  // what the model said
-	KindResult Kind = "result" // the answer to one call
-	KindPin    Kind = "pin"
-	KindRetry  Kind = "retry"
-	KindEnd    Kind = "end" // a run's Outcome
+	KindInput      Kind = "input"      // what a person or program asked
+	KindNote       Kind = "note"       // news from Heddle or a feature
+	KindReply      Kind = "reply"      // what the model said
+	KindResult     Kind = "result"     // the answer to one call
+	KindCheckpoint Kind = "checkpoint" // what stands in for compacted history
+	KindPin        Kind = "pin"
+	KindRetry      Kind = "retry"
+	KindEnd        Kind = "end" // a run's Outcome
 )
 
 // Pin is the fixed start of a strand's requests. Providers' caches and signatures
 // depend on it, so it changes only by a new pin.
 type Pin struct {
 	Model  string           `json:"model"`
+	Window int              `json:"window,omitempty"`
 	System string           `json:"system,omitempty"`
 	Tools  []model.ToolSpec `json:"tools,omitempty"`
+	// Imageless is the entry before which each image has given way to a note.
+	Imageless EntryID `json:"imageless,omitempty"`
 	// Basis is a digest of the settings that the pin was made from.
 	Basis string `json:"basis"`
 }
@@ -66,4 +71,7 @@ type Retry struct {
 	Of      int       `json:"of"`
 	Reason  string    `json:"reason"`
 	At      time.Time `json:"at"`
+	// How says what will differ, such as "on backup" or "after compacting". Such a
+	// retry belongs to the same attempt, and has no wait.
+	How string `json:"how,omitempty"`
 }

@@ -33,6 +33,9 @@ type Input struct {
 type Limits struct {
 	// Steps is the most replies that the model may give.
 	Steps int `json:"steps,omitempty"`
+	// CostUSD stops the run before the first request after it is reached. A run
+	// that has this limit also stops at a reply whose cost is unknown.
+	CostUSD float64 `json:"cost_usd,omitempty"`
 }
 
 // Delivery says what an input does when its strand has a run open.

@@ -86,9 +86,18 @@ func (e *Engine) Proceed() error {
 }
 
 // Resume goes on with a strand's open run or held queue, and names the run, if there is one.
-func (e *Engine) Resume(strand string, limits record.Limits) (run record.RunID, err error) {
+func (e *Engine) Resume(strand string, limits record.Limits) (record.RunID, error) {
+	return e.drive(strand, planner.Resume{Limits: limits})
+}
+
+// Compact asks for a strand's history to be compacted, and names the run that will do it.
+func (e *Engine) Compact(strand string) (record.RunID, error) {
+	return e.drive(strand, planner.Compact{})
+}
+
+func (e *Engine) drive(strand string, event planner.Event) (run record.RunID, err error) {
 	_, err = e.admit(func(t *txn) (err error) {
-		if run, err = t.step(strand, planner.Resume{Limits: limits}); err != nil {
+		if run, err = t.step(strand, event); err != nil {
 			return err
 		}
 		return t.proceed()

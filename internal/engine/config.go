@@ -16,11 +16,13 @@ const Main = "main"
 
 // Config is what a session runs with. None of it is stored.
 type Config struct {
-	// Model returns the model of that name; "" is the default.
-	Model        func(name string) (model.Model, error)
-	Instructions string
-	Features     []Feature
-	Retry        planner.RetryPolicy
+	// Models returns the chain of that name, which is not empty; "" is the default.
+	Models            func(name string) ([]model.Model, error)
+	Summarize, Vision []model.Model
+	CompactAt         int
+	Instructions      string
+	Features          []Feature
+	Retry             planner.RetryPolicy
 	// Seam is nil, except in simulation.
 	Seam Seam
 }
@@ -40,10 +42,10 @@ func DefaultRetry() planner.RetryPolicy {
 
 // Feature is a set of tools and hooks that share a corner of the registers.
 type Feature struct {
-	Name         string
-	Tools        []tool.Tool
-	Instructions func(context.Context, *Turn) (string, error)
+	Name  string
+	Tools []tool.Tool
 
+	Instructions, Checkpoint        TextHook
 	RunStart, BeforeRequest, RunEnd Hook
 	AroundTool                      func(context.Context, tool.Call, tool.Handler) (tool.Result, error)
 	OnUsage                         func(record.Charge)
@@ -51,6 +53,9 @@ type Feature struct {
 
 // Hook is called at a boundary of a run.
 type Hook func(context.Context, *Turn) error
+
+// TextHook is asked for a feature's part of some text.
+type TextHook func(context.Context, *Turn) (string, error)
 
 // Turn is a hook's view of its run.
 type Turn struct {

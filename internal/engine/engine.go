@@ -16,6 +16,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/planner"
 	"github.com/heddle-agent/heddle/internal/store"
 	"github.com/heddle-agent/heddle/internal/window"
+	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -47,6 +48,8 @@ type Engine struct {
 	// drained is closed when the engine is closing and running is empty.
 	drained chan struct{}
 	waiters map[record.RunID]*waiter
+	// windows are the context windows that providers have stated, by model.
+	windows map[string]int
 	// reported is closed once the usage hooks have seen every charge so far.
 	reported chan struct{}
 }
@@ -57,8 +60,9 @@ type strand struct {
 	state  planner.Strand
 	// window is loaded by the first request.
 	window *window.Window
-	// basis caches the digest that a pin must have to stay in force.
-	basis string
+	// basis caches the digest that a pin must have to stay in force with that model.
+	basis   string
+	basisOf model.Info
 }
 
 // Open opens the session at path. It is paused until [Engine.Proceed], an input or a resumption.
@@ -74,7 +78,7 @@ func Open(ctx context.Context, path string, config Config) (*Engine, error) {
 	e := &Engine{
 		config: config, store: st, tools: tools, paused: true,
 		done: make(chan struct{}), drained: make(chan struct{}),
-		running: map[*job]bool{}, waiters: map[record.RunID]*waiter{},
+		running: map[*job]bool{}, waiters: map[record.RunID]*waiter{}, windows: map[string]int{},
 	}
 	if e.strands, err = loadStrands(&st.Reader); err == nil {
 		e.lastEntry, err = st.LastEntry()

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -70,14 +71,15 @@ func (j *job) discard() {
 	j.notes, j.writes = nil, nil
 }
 
-// callHooks calls one hook of each feature, in order, until one fails.
-func (j *job) callHooks(ctx context.Context, answer string, pick func(Feature) Hook) error {
+// callHooks calls one hook of each feature, in order, until one fails. Each may change the answer, if there is one.
+func (j *job) callHooks(ctx context.Context, answer *string, pick func(Feature) Hook) error {
+	answer = cmp.Or(answer, new(""))
 	for _, f := range j.e.config.Features {
 		hook := pick(f)
 		if hook == nil {
 			continue
 		}
-		turn := &Turn{Strand: j.name, Run: j.run, Step: j.step, Answer: answer, State: j.state(f.Name), Note: func(text string) {
+		turn := &Turn{Strand: j.name, Run: j.run, Step: j.step, Answer: *answer, State: j.state(f.Name), Note: func(text string) {
 			if strings.TrimSpace(text) == "" {
 				return
 			}
@@ -85,7 +87,8 @@ func (j *job) callHooks(ctx context.Context, answer string, pick func(Feature) H
 			defer j.mu.Unlock()
 			j.notes = append(j.notes, record.Input{Note: true, Author: f.Name, Parts: []model.Part{model.Text(cleanText(text))}})
 		}}
-		if err := guard(func() error { return hook(ctx, turn) }); err != nil {
+		err := guard(func() error { return hook(ctx, turn) })
+		if *answer = cleanText(turn.Answer); err != nil {
 			j.discard()
 			return fmt.Errorf("%s: %w", f.Name, err)
 		}
@@ -94,12 +97,12 @@ func (j *job) callHooks(ctx context.Context, answer string, pick func(Feature) H
 }
 
 func (j *job) review(ctx context.Context, r planner.Review) planner.Event {
-	err := j.callHooks(ctx, r.Answer, func(f Feature) Hook { return f.RunEnd })
+	err := j.callHooks(ctx, &r.Answer, func(f Feature) Hook { return f.RunEnd })
 	if err != nil && ctx.Err() != nil {
 		return planner.Dropped{}
 	}
 	notes, _ := j.staged()
-	return planner.Reviewed{Notes: notes, Err: err}
+	return planner.Reviewed{Answer: r.Answer, Notes: notes, Err: err}
 }
 
 // reportUsage calls the usage hooks, off the commit's path. The caller holds the lock.

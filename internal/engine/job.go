@@ -27,6 +27,8 @@ type job struct {
 	name   string
 	run    record.RunID
 	step   int
+	// charges are the requests that the job has made.
+	charges []record.Charge
 
 	// mu guards what the job's tools and hooks have staged.
 	mu     sync.Mutex
@@ -39,6 +41,14 @@ func (j *job) String() string {
 		return j.what
 	}
 	return j.what + " on strand " + j.name
+}
+
+type runKey struct{}
+
+// RunFrom names the run that a model request, tool or hook is working for.
+func RunFrom(ctx context.Context) record.RunID {
+	run, _ := ctx.Value(runKey{}).(record.RunID)
+	return run
 }
 
 // launch starts an effect whose intent is on disk. The caller holds the lock.
@@ -67,7 +77,7 @@ func (e *Engine) launch(s *strand, effect planner.Effect) {
 
 // spawn runs work, and commits the event that it returns, if any. The caller holds the lock.
 func (e *Engine) spawn(j *job, what string, work func(context.Context) planner.Event) {
-	ctx, cancel := context.WithCancelCause(e.life)
+	ctx, cancel := context.WithCancelCause(context.WithValue(e.life, runKey{}, j.run))
 	j.what, j.cancel = what, cancel
 	e.running[j] = true
 	go func() {

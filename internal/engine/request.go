@@ -2,12 +2,10 @@ package engine
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"strings"
+	"slices"
 
 	"github.com/heddle-agent/heddle/internal/planner"
 	"github.com/heddle-agent/heddle/internal/window"
@@ -16,124 +14,93 @@ import (
 )
 
 // request gets the strand's next reply, unless something must be committed first.
-func (j *job) request(ctx context.Context, r planner.Request) planner.Event {
-	m, prepared, err := j.prepare(ctx, r)
-	switch {
-	case ctx.Err() != nil:
-		j.discard()
-		return planner.Dropped{}
-	case err != nil:
-		j.discard()
-		return planner.Failed{Err: &model.Error{Kind: model.Rejected, Message: err.Error()}}
-	case prepared != nil:
-		return *prepared
-	}
-	j.e.mu.Lock()
-	req := j.strand.window.Request()
-	j.e.mu.Unlock()
-	req.CacheKey = j.e.store.ID()
-
-	reply, charge, failure := attempt(ctx, m, req, j.preview)
-	charges := []record.Charge{charge}
-	switch charge.Attempt {
-	case record.AttemptCancelled:
-		return planner.Dropped{Charges: charges}
-	case record.AttemptFailed:
-		return planner.Failed{Err: failure, Charges: charges, Jitter: rand.Float64()}
-	}
-	return planner.Replied{Reply: reply, Traits: j.e.tools.traits(reply.Message.Calls()), Charges: charges}
-}
-
-// prepare calls the hooks that are due and pins the prefix if need be. It returns
-// an event only if that left something to commit, which an ordinary step does not.
-func (j *job) prepare(ctx context.Context, r planner.Request) (m model.Model, _ *planner.Prepared, err error) {
-	err = guard(func() (err error) {
-		m, err = j.e.config.Model(j.strand.config.Model)
+func (j *job) request(ctx context.Context, r planner.Request) (event planner.Event) {
+	err := guard(func() (err error) {
+		event, err = j.ask(ctx, r)
 		return err
 	})
-	if err != nil {
-		return nil, nil, err
+	if err == nil {
+		return event
 	}
-	pin, err := j.repin(ctx, m)
-	if err == nil && !r.Begun {
-		err = j.callHooks(ctx, "", func(f Feature) Hook { return f.RunStart })
+	j.discard()
+	if ctx.Err() != nil {
+		return planner.Dropped{Charges: j.charges}
 	}
-	if err == nil && !r.Prepared {
-		err = j.callHooks(ctx, "", func(f Feature) Hook { return f.BeforeRequest })
-	}
-	if notes, some := j.staged(); some || pin != nil {
-		return m, &planner.Prepared{Pin: pin, Notes: notes}, err
-	}
-	return m, nil, err
+	return planner.Failed{Err: failure(err), Charges: j.charges, Jitter: rand.Float64()}
 }
 
-// repin returns a new pin, if the strand has none that was made from today's
-// model, instructions and tools. What features add to the system prompt may
-// change from moment to moment, so it is asked for only then.
-func (j *job) repin(ctx context.Context, m model.Model) (*record.Pin, error) {
-	current, err := j.e.loadWindow(j.strand)
+func (j *job) ask(ctx context.Context, r planner.Request) (planner.Event, error) {
+	chain, err := j.e.config.Models(j.strand.config.Model)
 	if err != nil {
 		return nil, err
 	}
-	s := j.strand
-	if s.basis != "" && s.basis == current.Basis {
-		return nil, nil
+	w, err := j.e.snapshot(j.strand)
+	if err != nil {
+		return nil, err
 	}
-	pin := record.Pin{Model: m.Info().Name, Tools: j.e.tools.specs(s.config.Tools)}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", pin.Model, j.e.config.Instructions, s.config.Instructions, pin.Tools))
-	pin.Basis = hex.EncodeToString(sum[:12])
-	if s.basis = pin.Basis; s.basis == current.Basis {
-		return nil, nil
+	if prepared, err := j.prepare(ctx, r, chain[0], w.Pin()); prepared != nil || err != nil {
+		return prepared, err
 	}
-	var sections []string
-	add := func(text string) {
-		if text = strings.TrimSpace(text); text != "" {
-			sections = append(sections, cleanText(text))
-		}
+	if chain, err = j.sighted(chain, &w); err != nil {
+		return nil, err
 	}
-	add(j.e.config.Instructions)
-	err = j.callHooks(ctx, "", func(f Feature) Hook {
-		if f.Instructions == nil {
-			return nil
-		}
-		return func(ctx context.Context, turn *Turn) error {
-			text, err := f.Instructions(ctx, turn)
-			add(text)
-			return err
-		}
-	})
-	add(s.config.Instructions)
-	pin.System = strings.Join(sections, "\n\n")
-	return &pin, err
+	link := min(r.Ask.Walk.Link, len(chain)-1) // the chain may be shorter than before a restart
+	if rebased, err := j.rebase(ctx, r, chain[link:], &w); rebased != nil || err != nil {
+		return rebased, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+
+	req := w.Request()
+	req.CacheKey = j.e.store.ID()
+	reply, err := j.attempt(ctx, chain[link], req, "", j.preview)
+	if err == nil {
+		return planner.Replied{Reply: reply, Traits: j.e.tools.traits(reply.Message.Calls()), Charges: j.charges}, nil
+	} else if len(chain) == 1 || ctx.Err() != nil {
+		return nil, err
+	}
+	failed := planner.Failed{Err: failure(err), Charges: j.charges, Jitter: rand.Float64(), Model: chain[link].Info().Name}
+	if link+1 < len(chain) {
+		failed.Next = chain[link+1].Info().Name
+	}
+	return failed, nil
 }
 
-// loadWindow reads the strand's branch, once, and returns the pin in force.
-func (e *Engine) loadWindow(s *strand) (record.Pin, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if s.window == nil {
-		branch, err := e.store.Branch(0, s.state.Leaf)
-		if err != nil {
-			return record.Pin{}, err
-		}
-		s.window = &window.Window{}
-		s.window.Add(branch...)
+// sighted returns the models that may take a run that has shown images. A tool's
+// image alone refuses nothing: a model that cannot see is told that it was left out.
+func (j *job) sighted(chain []model.Model, w *window.Window) ([]model.Model, error) {
+	blind := func(m model.Model) bool { return m.Info().TextOnly }
+	if !slices.ContainsFunc(chain, blind) {
+		return chain, nil
 	}
-	return s.window.Pin(), nil
+	shown, asked := w.Shown(j.run)
+	if !shown {
+		return chain, nil
+	}
+	able := chain
+	if blind(chain[0]) {
+		able = j.e.config.Vision
+	}
+	switch able = slices.DeleteFunc(slices.Clone(able), blind); {
+	case len(able) > 0:
+		return able, nil
+	case asked:
+		return nil, fmt.Errorf("%s cannot see images; use a model that can, or name one as the vision role", chain[0].Info().Name)
+	}
+	return chain, nil
 }
 
-// attempt sends one request, and accounts for it however it ends.
-func attempt(ctx context.Context, m model.Model, req model.Request, emit func(model.Delta)) (model.Reply, record.Charge, *model.Error) {
-	var reply model.Reply
-	var info model.Info
-	err := guard(func() (err error) {
-		info = m.Info()
+// attempt sends one request, and adds it to the job's charges however it ends.
+func (j *job) attempt(ctx context.Context, m model.Model, req model.Request, purpose record.Purpose, emit func(model.Delta)) (reply model.Reply, err error) {
+	info := m.Info()
+	err = guard(func() (err error) {
 		if reply, err = m.Generate(ctx, req, emit); err == nil {
 			reply.Message = cleanReply(reply.Message)
 		}
 		return err
 	})
-	charge := record.Charge{Model: info.Name, Attempt: record.AttemptAnswered, Usage: reply.Usage}
+	charge := record.Charge{Model: info.Name, Purpose: purpose, Attempt: record.AttemptAnswered, Usage: reply.Usage}
 	switch {
 	case reply.Usage == nil:
 	case *reply.Usage == model.Usage{}:
@@ -143,17 +110,22 @@ func attempt(ctx context.Context, m model.Model, req model.Request, emit func(mo
 	}
 	switch {
 	case err == nil:
-		return reply, charge, nil
 	case ctx.Err() != nil:
 		charge.Attempt = record.AttemptCancelled
 	default:
 		charge.Attempt = record.AttemptFailed
+		j.e.learnWindow(info, failure(err).Window)
 	}
-	failure, ok := errors.AsType[*model.Error](err)
-	if !ok {
-		failure = &model.Error{Kind: model.Rejected, Message: err.Error()}
+	j.charges = append(j.charges, charge)
+	return reply, err
+}
+
+// failure classes an error. One that is not a provider's would only come again.
+func failure(err error) *model.Error {
+	if known, ok := errors.AsType[*model.Error](err); ok {
+		return known
 	}
-	return reply, charge, failure
+	return &model.Error{Kind: model.Rejected, Message: err.Error()}
 }
 
 func (j *job) preview(d model.Delta) {

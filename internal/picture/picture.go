@@ -49,7 +49,11 @@ func Is(head []byte) bool {
 
 // Fit reads a PNG, JPEG, GIF or WebP image. It keeps the bytes of one that is
 // sound and small enough, and otherwise scales it down or encodes it again.
-func Fit(r io.Reader) (Picture, error) {
+func Fit(r io.Reader) (Picture, error) { return Within(r, MaxSide) }
+
+// Within is [Fit] with a bound on each side that may be tighter.
+func Within(r io.Reader, side int) (Picture, error) {
+	side = min(side, MaxSide)
 	data, err := io.ReadAll(io.LimitReader(r, maxSourceBytes+1))
 	if err != nil {
 		return Picture{}, err
@@ -61,10 +65,10 @@ func Fit(r io.Reader) (Picture, error) {
 	size := source.Bounds().Size()
 	p := Picture{model.Image{MediaType: "image/" + format, Data: data}, size.X, size.Y, size.X, size.Y}
 	// Providers disagree about animated GIFs, so none is passed on.
-	if max(size.X, size.Y) <= MaxSide && len(data) <= MaxBytes && format != "gif" {
+	if max(size.X, size.Y) <= side && len(data) <= MaxBytes && format != "gif" {
 		return p, nil
 	}
-	for side := MaxSide; ; side = side * 3 / 4 {
+	for ; ; side = side * 3 / 4 {
 		scaled := shrink(source, side)
 		p.Width, p.Height = scaled.Bounds().Dx(), scaled.Bounds().Dy()
 		if p.Image, err = encode(scaled, format != "jpeg"); err != nil || len(p.Data) <= MaxBytes {

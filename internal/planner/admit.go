@@ -121,6 +121,7 @@ func (s *step) land() bool {
 			return false
 		}
 		s.writeInput(q.Input)
+		run.Quiet = false
 		if !q.Input.Note {
 			run.Streak = Streak{} // a person's word gives the model a fresh start
 		}

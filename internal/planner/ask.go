@@ -20,17 +20,34 @@ func (s *step) advanceAsk() bool {
 	switch {
 	case run.Aborted:
 		return s.end(record.Aborted, "")
-	case run.Limits.Steps > 0 && run.Steps >= run.Limits.Steps:
-		return s.end(record.Limited, fmt.Sprintf("the run reached its limit of %d steps", run.Limits.Steps))
+	case run.Quiet && !s.Strand.Compact && !s.steered():
+		return s.end(record.Completed, "")
+	case run.limit() != "":
+		return s.end(record.Limited, run.limit())
 	case run.Ask.NotBefore.After(s.env.Now):
 		s.begin(Sleep{Until: run.Ask.NotBefore})
 	case !s.env.Paused:
 		if s.land() {
 			run.Answer = ""
 		}
-		run.Ask.Sent = s.begin(Request{Begun: run.Begun, Prepared: run.Ask.Prepared})
+		request := Request{Ask: run.Ask, Begun: run.Begun || run.Quiet, Compact: s.Strand.Compact}
+		request.Ask.Prepared = run.Ask.Prepared || run.Quiet
+		run.Ask.Sent = s.begin(request)
 	}
 	return false
+}
+
+// limit says which of its limits the run has reached, if any.
+func (r *Run) limit() string {
+	switch l := r.Limits; {
+	case l.Steps > 0 && r.Steps >= l.Steps:
+		return fmt.Sprintf("the run reached its limit of %d steps", l.Steps)
+	case l.CostUSD > 0 && r.Totals.CostUSD >= l.CostUSD:
+		return fmt.Sprintf("the run reached its cost limit of $%g", l.CostUSD)
+	case l.CostUSD > 0 && r.Uncosted:
+		return "the run has a cost limit, but a reply had no price or no usage to hold it to; give the model prices, or lift the limit"
+	}
+	return ""
 }
 
 // settle notes that the effect of Asking or Ending has answered.
@@ -64,11 +81,8 @@ type Prepared struct {
 }
 
 func (p Prepared) apply(s *step) error {
-	run := s.settle(nil)
-	run.Begun, run.Ask.Prepared = true, true
-	if p.Pin != nil {
-		s.Strand.Pin = s.write(record.Entry{Kind: record.KindPin, Pin: p.Pin})
-	}
+	s.settle(nil).hooked()
+	s.pin(p.Pin)
 	for _, note := range p.Notes {
 		s.writeInput(note)
 	}

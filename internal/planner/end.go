@@ -32,12 +32,15 @@ func (s *step) keepGoing() {
 
 // Reviewed answers [Review]. Notes keep the run going.
 type Reviewed struct {
-	Notes []record.Input
-	Err   error
+	// Answer is the run's answer, as the hooks left it.
+	Answer string
+	Notes  []record.Input
+	Err    error
 }
 
 func (r Reviewed) apply(s *step) error {
 	run := s.settle(nil)
+	run.Answer = r.Answer
 	for _, note := range r.Notes {
 		s.writeInput(note)
 	}
@@ -63,7 +66,11 @@ func (s *step) end(status record.Status, reason string) bool {
 	s.write(record.Entry{Kind: record.KindEnd, Outcome: &record.Outcome{
 		Run: run.ID, Status: status, Text: run.Answer, Reason: reason, Steps: run.Steps, Totals: run.Totals,
 	}})
-	s.Strand.Run, s.Strand.Last = nil, run.ID
+	if s.Strand.Run = nil; run.Quiet {
+		s.Strand.Compact = false
+	} else {
+		s.Strand.Last = run.ID
+	}
 	if status != record.Aborted {
 		s.startNext()
 	} else if s.Strand.queued(run.Next) >= 0 {

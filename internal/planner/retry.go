@@ -8,7 +8,7 @@ import (
 	"github.com/heddle-agent/heddle/record"
 )
 
-// RetryPolicy bounds the attempts at one reply.
+// RetryPolicy bounds the attempts at one reply. One attempt walks a whole chain of models.
 type RetryPolicy struct {
 	Attempts int
 	// The wait starts at First and doubles up to Longest.
@@ -27,30 +27,91 @@ func (p RetryPolicy) wait(failures int, hint time.Duration, jitter float64) time
 	return max(hint, time.Duration(float64(min(backoff, p.Longest))*(1-jitter/4)))
 }
 
+// Walk is the progress of one attempt along a chain of models.
+type Walk struct {
+	// Link is the model to ask. Each attempt starts from the first.
+	Link int `json:"link,omitempty"`
+	// Hopeful says that some model's failure may pass, and Hint is the longest wait that any such asked for.
+	Hopeful bool          `json:"hopeful,omitempty"`
+	Hint    time.Duration `json:"hint,omitempty"`
+}
+
+// Repairs is how a step has answered refusals of its history.
+type Repairs struct {
+	// Due is the refusal to repair before the next request, and Window what it stated, if anything.
+	Due    model.ErrorKind `json:"due,omitempty"`
+	Window int             `json:"window,omitempty"`
+
+	Overflows int `json:"overflows,omitempty"`
+	Reasoning int `json:"reasoning,omitempty"`
+	Images    int `json:"images,omitempty"`
+}
+
+// try schedules the repair of a refusal, and says what it is, unless it has been tried.
+func (r *Repairs) try(err *model.Error) (repair string) {
+	switch {
+	case err.Kind == model.Overflow && r.Overflows < 1:
+		r.Overflows, repair = r.Overflows+1, "after compacting"
+	case err.Kind == model.BadReasoning && r.Reasoning < 1:
+		r.Reasoning, repair = r.Reasoning+1, "without earlier reasoning"
+	case err.Kind == model.BadImages && r.Images < 2: // the older ones, and then all
+		r.Images, repair = r.Images+1, "with fewer images"
+	default:
+		return ""
+	}
+	r.Due, r.Window = err.Kind, err.Window
+	return repair
+}
+
 // Failed answers a [Request] that failed.
 type Failed struct {
 	Err     *model.Error
 	Charges []record.Charge
 	Jitter  float64
+	// Model is the one that failed, if it is in a chain, and Next the one after it, if any.
+	Model, Next string
 }
 
 func (f Failed) apply(s *step) error {
 	run, policy := s.settle(f.Charges), s.env.Retry
-	run.Begun, run.Ask.Prepared = true, true
-	run.Ask.Failures++
-	switch {
-	case run.Aborted:
-	case f.Err.Kind != model.Transient:
-		s.end(record.Failed, f.Err.Error())
-	case f.Err.RetryAfter > policy.Patience:
-		s.end(record.Failed, fmt.Sprintf("%v (the provider asks for a wait of %v, so try again then)", f.Err, f.Err.RetryAfter.Round(time.Second)))
-	case run.Ask.Failures >= policy.Attempts:
-		s.end(record.Failed, fmt.Sprintf("%v (gave up after %d attempts)", f.Err, run.Ask.Failures))
-	default:
-		run.Ask.NotBefore = s.env.Now.Add(policy.wait(run.Ask.Failures, f.Err.RetryAfter, f.Jitter))
-		s.write(record.Entry{Kind: record.KindRetry, Retry: &record.Retry{
-			Attempt: run.Ask.Failures, Of: policy.Attempts, Reason: f.Err.Error(), At: run.Ask.NotBefore,
-		}})
+	if run.hooked(); run.Aborted {
+		return nil
 	}
+	ask, kind := &run.Ask, f.Err.Kind
+	retry := record.Retry{Attempt: ask.Failures + 1, Of: policy.Attempts, Reason: f.Err.Error(), At: s.env.Now}
+	if f.Model != "" {
+		retry.Reason = f.Model + ": " + retry.Reason
+	}
+	if kind == model.Transient && f.Err.RetryAfter <= policy.Patience {
+		ask.Walk.Hopeful, ask.Walk.Hint = true, max(ask.Walk.Hint, f.Err.RetryAfter)
+	}
+	switch retry.How = ask.Repairs.try(f.Err); {
+	case retry.How != "":
+	// A head that refuses the request, or its key, is a fault to show and not to route around.
+	case f.Next != "" && (kind == model.Transient || kind == model.Quota || ask.Walk.Link > 0):
+		ask.Walk.Link++
+		retry.How = "on " + f.Next
+	case !ask.Walk.Hopeful:
+		s.end(record.Failed, retry.Reason+remedy(f.Err))
+		return nil
+	case retry.Attempt >= policy.Attempts:
+		s.end(record.Failed, fmt.Sprintf("%s (gave up after %d attempts)", retry.Reason, retry.Attempt))
+		return nil
+	default:
+		ask.Failures++
+		retry.At = s.env.Now.Add(policy.wait(ask.Failures, ask.Walk.Hint, f.Jitter))
+		ask.NotBefore, ask.Walk = retry.At, Walk{}
+	}
+	s.write(record.Entry{Kind: record.KindRetry, Retry: &retry})
 	return nil
+}
+
+func remedy(err *model.Error) string {
+	switch {
+	case err.RetryAfter > 0:
+		return fmt.Sprintf(" (the provider asks for a wait of %v, so try again then)", err.RetryAfter.Round(time.Second))
+	case err.Kind == model.Overflow:
+		return " (still, after compacting; check the model's context_window and max_output)"
+	}
+	return ""
 }

@@ -22,6 +22,10 @@ type Strand struct {
 	Name string         `json:"-"`
 	Leaf record.EntryID `json:"leaf"`
 	Pin  record.EntryID `json:"pin,omitempty"`
+	// From is the oldest entry that the model still reads, since the last compaction.
+	From record.EntryID `json:"from,omitempty"`
+	// Compact says that a compaction has been asked for.
+	Compact bool `json:"compact,omitempty"`
 	// Inputs counts what was ever admitted. It numbers queued inputs and runs.
 	Inputs int `json:"inputs"`
 	// Queue is held, after an abort, when it is not empty and there is no Run.
@@ -59,6 +63,10 @@ type Run struct {
 	Next   record.RunID  `json:"next,omitempty"`
 	Steps  int           `json:"steps"`
 	Totals record.Totals `json:"totals"`
+	// Uncosted says that some reply's cost is unknown.
+	Uncosted bool `json:"uncosted,omitempty"`
+	// Quiet says that the run has had no input, and is only there to compact.
+	Quiet bool `json:"quiet,omitempty"`
 	// Begun says that the run-start hooks have had their say.
 	Begun  bool   `json:"begun,omitempty"`
 	Streak Streak `json:"streak,omitzero"`
@@ -82,6 +90,15 @@ type Ask struct {
 	Sent      bool      `json:"sent,omitempty"`
 	Failures  int       `json:"failures,omitempty"`
 	NotBefore time.Time `json:"not_before,omitzero"`
+	Walk      Walk      `json:"walk,omitzero"`
+	Repairs   Repairs   `json:"repairs,omitzero"`
+	// Compacted keeps the threshold from calling for a second compaction in one step.
+	Compacted bool `json:"compacted,omitempty"`
+}
+
+// hooked notes that the hooks before a request have been called. A quiet run calls none.
+func (r *Run) hooked() {
+	r.Begun, r.Ask.Prepared = !r.Quiet, !r.Quiet
 }
 
 // Batch is the calls of one reply.

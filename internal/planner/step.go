@@ -42,8 +42,11 @@ type (
 	// Sleep waits, and is answered by [Woke] or [Dropped].
 	Sleep struct{ Until time.Time }
 	// Request asks the model, and is answered by [Replied], [Failed] or [Dropped].
-	// If something has to be committed first, it is answered by [Prepared].
-	Request struct{ Begun, Prepared bool }
+	// If something has to be committed first, it is answered by [Prepared] or [Rebased].
+	Request struct {
+		Ask            Ask
+		Begun, Compact bool
+	}
 	// Invoke runs a call, and is answered by [Returned]. A call that a crash
 	// Interrupted may run only if it is ReplaySafe or provably had no effect.
 	Invoke struct {
@@ -143,6 +146,7 @@ func (s *step) charge(charges ...record.Charge) {
 	for _, c := range charges {
 		c.Strand, c.Run, c.Time = s.Strand.Name, run.ID, s.env.Now
 		run.Totals, s.Strand.Totals = run.Totals.With(c), s.Strand.Totals.With(c)
+		run.Uncosted = run.Uncosted || c.Attempt == record.AttemptAnswered && c.CostUSD == nil
 		s.Charges = append(s.Charges, c)
 	}
 }

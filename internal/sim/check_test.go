@@ -12,7 +12,7 @@ import (
 
 // result is what a play came to, in a form that leaves out its timing.
 type result struct {
-	commits, moves int
+	commits, moves, compactions int
 	// transcripts and outcomes are by strand.
 	transcripts, outcomes map[string][]string
 	// scarred says that some call was interrupted, so the transcript may differ.
@@ -40,7 +40,9 @@ func (p *play) check() result {
 				r.outcomes[strand] = append(r.outcomes[strand], fmt.Sprint(e.Outcome.Status, e.Outcome.Text, e.Outcome.Steps))
 				p.checkOutcome(*e.Outcome)
 			}
-			if e.Message != nil {
+			if e.Checkpoint != nil {
+				r.compactions++
+			} else if e.Message != nil {
 				messages = append(messages, *e.Message)
 				r.transcripts[strand] = append(r.transcripts[strand], fmt.Sprint(e.Kind, " ", e.Message.Text(), e.Message.Calls()))
 				r.scarred = r.scarred || strings.Contains(e.Message.Text(), "Interrupted")
@@ -143,7 +145,7 @@ func (p *play) checkLedger(replies int) {
 		attempts += n
 	}
 	for _, c := range charges {
-		if c.Attempt == record.AttemptAnswered {
+		if c.Attempt == record.AttemptAnswered && c.Purpose == "" {
 			answered++
 		}
 	}

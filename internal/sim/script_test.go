@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
-	"strings"
+	"regexp"
+	"strconv"
 
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/model/scripted"
@@ -41,13 +42,34 @@ func (s script) inputs() []input {
 	return inputs
 }
 
+// compactAt makes some scripts outgrow their context.
+func (s script) compactAt() int { return []int{0, 1500}[s%2] }
+
+// padding makes a result take room.
+const padding = `
+Lorem ipsum dolor sit amet, consectetur adipiscing elit, sed do eiusmod tempor incididunt ut labore et dolore magna
+aliqua. Ut enim ad minim veniam, quis nostrud exercitation ullamco laboris nisi ut aliquip ex ea commodo consequat.
+Duis aute irure dolor in reprehenderit in voluptate velit esse cillum dolore eu fugiat nulla pariatur. Excepteur sint
+occaecat cupidatat non proident, sunt in culpa qui officia deserunt mollit anim id est laborum.`
+
+var (
+	taskName = regexp.MustCompile(`(?m)^(task-\w+-\d)$`)
+	progress = regexp.MustCompile(`(task-\w+-\d) has had (\d+)`)
+)
+
 // position is the task that a request is working on, and the replies that it has had.
+// After a compaction it knows the task only if the checkpoint has kept it.
 func position(req model.Request) (task string, replies int) {
 	for _, m := range req.Messages {
-		if text := m.Text(); m.Role == model.User && strings.HasPrefix(text, "task-") {
-			task, replies = text, 0
-		} else if m.Role == model.Assistant {
-			replies++
+		if m.Role == model.User {
+			for _, found := range taskName.FindAllStringSubmatch(m.Text(), -1) {
+				task, replies = found[1], 0
+			}
+		}
+		for _, found := range progress.FindAllStringSubmatch(m.Text(), -1) {
+			if found[1] == task {
+				replies, _ = strconv.Atoi(found[2])
+			}
 		}
 	}
 	return task, replies
@@ -60,10 +82,10 @@ type args struct {
 }
 
 func (s script) turn(task string, replies int) scripted.Turn {
-	if replies >= s.random(task).IntN(4) {
+	if replies >= s.random(task).IntN(5) {
 		return scripted.Say("answer to " + task)
 	}
-	var turn scripted.Turn
+	turn := scripted.Say(fmt.Sprintf("%s has had %d", task, replies+1))
 	r := s.random(task, replies)
 	for i := range 1 + r.IntN(4) {
 		a := args{Tag: fmt.Sprintf("%s/%d/%d", task, replies, i), File: fmt.Sprint("file", r.IntN(2))}
@@ -79,5 +101,5 @@ func (s script) turn(task string, replies int) scripted.Turn {
 
 // failures is how many attempts at a turn the provider fails.
 func (s script) failures(task string, replies int) int {
-	return max(0, s.random("failures", task, replies).IntN(8)-5)
+	return max(0, s.random("failures", task, replies).IntN(9)-5)
 }

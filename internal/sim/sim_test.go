@@ -22,12 +22,13 @@ var (
 // TestSimulation spends half its schedules on every point of a few scripts, and
 // half on mixtures of faults in many.
 func TestSimulation(t *testing.T) {
-	seed := *firstSeed
+	seed, compactions := *firstSeed, 0
 	for _, faultsFor := range []func(script, result) [][]fault{atEveryPoint, storms} {
 		played, first := 0, seed
 		for ; played < *schedules/2 && !t.Failed(); seed++ {
 			s, dir := script(seed), t.TempDir()
 			want := playOnce(t, dir, s, nil)
+			compactions += want.compactions
 			for _, faults := range faultsFor(s, want) {
 				if compare(t, faults, want, playOnce(t, dir, s, faults)); t.Failed() {
 					t.Fatalf("the script's seed is %d", seed)
@@ -36,6 +37,9 @@ func TestSimulation(t *testing.T) {
 			}
 		}
 		t.Logf("%d schedules of %d scripts", played, seed-first)
+	}
+	if compactions == 0 {
+		t.Error("no script outgrew its context")
 	}
 }
 

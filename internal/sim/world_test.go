@@ -102,7 +102,11 @@ func (w *world) Commit(tx store.Tx, commit func(store.Tx) (record.Seq, error)) (
 	for _, e := range tx.Entries {
 		switch w.open[e.Strand] = e.Run; e.Kind {
 		case record.KindRetry:
-			w.notBefore[e.Strand] = e.Time.Add(hint)
+			if e.Retry.How == "" {
+				w.notBefore[e.Strand] = e.Time.Add(hint)
+			}
+		case record.KindCheckpoint:
+			delete(w.last, e.Strand)
 		case record.KindEnd:
 			delete(w.notBefore, e.Strand)
 		}
@@ -118,8 +122,8 @@ const hint = 30 * time.Second
 
 func (w *world) config() engine.Config {
 	return engine.Config{
-		Model: func(string) (model.Model, error) { return scripted.Func(w.reply), nil },
-		Retry: engine.DefaultRetry(), Seam: w,
+		Models: func(string) ([]model.Model, error) { return []model.Model{w.model("head"), w.model("spare")}, nil },
+		Retry:  engine.DefaultRetry(), Seam: w, CompactAt: w.script.compactAt(),
 		Features: []engine.Feature{{
 			Name: "sim", Tools: w.tools(),
 			Instructions: func(_ context.Context, t *engine.Turn) (string, error) { return t.Strand, nil },
@@ -133,6 +137,19 @@ func (w *world) config() engine.Config {
 			RunEnd: func(context.Context, *engine.Turn) error { return nil },
 		}},
 	}
+}
+
+func (w *world) model(name string) model.Model {
+	m := scripted.Func(func(ctx context.Context, req model.Request) scripted.Turn {
+		if len(req.Tools) > 0 {
+			return w.reply(ctx, req)
+		}
+		w.locked(func() { w.attempts["summary"]++ })
+		w.gate("summary " + req.Messages[0].Text())
+		return scripted.Say(strings.Join(progress.FindAllString(req.Messages[0].Text(), -1), "\n"))
+	})
+	m.About.Name = name
+	return m
 }
 
 func (w *world) reply(ctx context.Context, req model.Request) scripted.Turn {
@@ -219,7 +236,7 @@ func (w *world) perform(ctx context.Context, call tool.Call, claim tool.Claim) (
 	if call.Name == "fail" {
 		return tool.Errorf("did %s, badly", tag), nil
 	}
-	return tool.Text("did " + tag), nil
+	return tool.Text("did " + tag + padding), nil
 }
 
 // recall answers for a tool whose far side keeps a ledger.
@@ -227,7 +244,7 @@ func (w *world) recall(_ context.Context, call tool.Call) (fate tool.Fate, resul
 	tag := decode(call.Args).Tag
 	w.locked(func() {
 		if fate = tool.NotStarted; w.effects[tag] > 0 {
-			fate, result = tool.Finished, tool.Text("did "+tag)
+			fate, result = tool.Finished, tool.Text("did "+tag+padding)
 		}
 	})
 	return fate, result

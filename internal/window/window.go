@@ -1,5 +1,6 @@
-// Package window projects a branch of the session tree into a model request,
-// and keeps that projection so that a step costs only what it adds.
+// Package window projects a branch of the session tree into a model request, and
+// keeps that projection so that a step costs only what it adds. It also decides
+// when the projection has grown too large, and where to cut it.
 package window
 
 import (
@@ -10,14 +11,28 @@ import (
 )
 
 // Window is what the model sees of one strand. The zero value is an empty one.
+// Nothing that it holds is ever changed in place, so a copy is a snapshot.
 type Window struct {
-	pin      record.Pin
+	pin record.Pin
+	// messages and sources run in step.
 	messages []model.Message
-	// unbound counts the messages that came before the pin.
+	sources  []source
+	// unbound counts the messages that came before the last change of prefix.
 	unbound int
 	memo    *model.Memo
 	// owed are the calls of the last reply that have no result yet.
 	owed []model.Call
+
+	// checkpoint is the entry that the first message came from, if there has been one.
+	checkpoint record.Entry
+	tally      tally
+}
+
+// source is where a message came from.
+type source struct {
+	id   record.EntryID
+	kind record.Kind
+	run  record.RunID
 }
 
 // Add extends the window by the strand's next entries.
@@ -26,13 +41,58 @@ func (w *Window) Add(entries ...record.Entry) {
 		w.pair(e)
 		switch {
 		case e.Pin != nil:
-			w.pin, w.unbound, w.memo = *e.Pin, len(w.messages), &model.Memo{}
+			w.repin(*e.Pin)
+		case e.Checkpoint != nil:
+			w.compact(e)
 		case e.Kind == record.KindNote:
-			w.messages = append(w.messages, framed(*e.Message))
+			w.append(source{e.ID, e.Kind, e.Run}, framed(*e.Message))
 		case e.Message != nil:
-			w.messages = append(w.messages, *e.Message)
+			w.append(source{e.ID, e.Kind, e.Run}, *e.Message)
+			w.tally.report(e.Usage)
 		}
 	}
+}
+
+func (w *Window) append(from source, m model.Message) {
+	w.messages, w.sources = append(w.messages, m), append(w.sources, from)
+	w.tally.add(from.kind, m)
+}
+
+// rebuild replaces the history, as a change of prefix. Counts that the provider gave no longer hold.
+func (w *Window) rebuild(fill func(old Window)) {
+	old := *w
+	w.messages, w.sources, w.tally = nil, nil, tally{}
+	w.tally.pin(w.pin)
+	fill(old)
+	w.unbound, w.memo = len(w.messages), &model.Memo{}
+}
+
+func (w *Window) repin(pin record.Pin) {
+	hides := pin.Imageless > w.pin.Imageless
+	w.pin, w.unbound, w.memo = pin, len(w.messages), &model.Memo{}
+	if w.tally.pin(pin); !hides {
+		return
+	}
+	w.rebuild(func(old Window) {
+		for i, m := range old.messages {
+			if old.sources[i].id < pin.Imageless {
+				m = withoutImages(m)
+			}
+			w.append(old.sources[i], m)
+		}
+	})
+}
+
+func (w *Window) compact(e record.Entry) {
+	w.checkpoint = e
+	w.rebuild(func(old Window) {
+		w.append(source{e.ID, e.Kind, e.Run}, framed(*e.Message))
+		for i, from := range old.sources {
+			if c := e.Checkpoint; c.Keep != 0 && from.id >= c.Keep && from.kind != record.KindCheckpoint {
+				w.append(from, clipResult(old.messages[i], c.Clip, from.id))
+			}
+		}
+	})
 }
 
 // pair answers the calls that a branch left behind by forking before their results.
@@ -40,25 +100,34 @@ func (w *Window) pair(next record.Entry) {
 	switch {
 	case next.Kind == record.KindResult:
 		w.owed = w.owed[min(1, len(w.owed)):]
-	case next.Message != nil:
+	case next.Message != nil || next.Pin != nil:
 		for _, c := range w.owed {
-			w.messages = append(w.messages, model.Message{
+			w.append(source{w.sources[len(w.sources)-1].id, record.KindResult, ""}, model.Message{
 				Role: model.Tool, CallID: c.ID, ToolName: c.Name, Parts: []model.Part{model.Text("This call's result belongs to another branch of the conversation.")},
 			})
 		}
-		w.owed = next.Message.Calls()
+		if w.owed = nil; next.Message != nil {
+			w.owed = next.Message.Calls()
+		}
 	}
+}
+
+// mapParts returns m with each part of one kind replaced.
+func mapParts(m model.Message, kind model.PartKind, replace func(model.Part) model.Part) model.Message {
+	m.Parts = slices.Clone(m.Parts)
+	for i, p := range m.Parts {
+		if p.Kind == kind {
+			m.Parts[i] = replace(p)
+		}
+	}
+	return m
 }
 
 // framed marks a note, so that the model does not take it for the user's words.
 func framed(note model.Message) model.Message {
-	note.Parts = slices.Clone(note.Parts)
-	for i, p := range note.Parts {
-		if p.Kind == model.PartText {
-			note.Parts[i].Text = "<system-note>\n" + p.Text + "\n</system-note>"
-		}
-	}
-	return note
+	return mapParts(note, model.PartText, func(p model.Part) model.Part {
+		return model.Text("<system-note>\n" + p.Text + "\n</system-note>")
+	})
 }
 
 // Pin is the prefix in force. It is zero before the first.
@@ -70,4 +139,13 @@ func (w *Window) Request() model.Request {
 		System: w.pin.System, Tools: w.pin.Tools,
 		Messages: slices.Clip(w.messages), Unbound: w.unbound, Memo: w.memo,
 	}
+}
+
+// unread finds the first message of run that the model has not yet replied to.
+func (w *Window) unread(run record.RunID) int {
+	i := len(w.sources)
+	for i > 0 && w.sources[i-1].run == run && w.sources[i-1].kind != record.KindReply && w.sources[i-1].kind != record.KindCheckpoint {
+		i--
+	}
+	return i
 }

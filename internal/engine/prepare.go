@@ -1,0 +1,79 @@
+package engine
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// prepare pins the prefix if need be and calls the hooks that are due. It returns
+// an event only if that left something to commit, which an ordinary step does not.
+func (j *job) prepare(ctx context.Context, r planner.Request, head model.Model, current record.Pin) (_ planner.Event, err error) {
+	var pin *record.Pin
+	if info := head.Info(); j.strand.basis == "" || j.strand.basisOf != info {
+		j.strand.basis, j.strand.basisOf = j.basis(info), info
+	}
+	if j.strand.basis != current.Basis {
+		pin, err = j.newPin(ctx, head.Info(), current)
+	}
+	if err == nil && !r.Begun {
+		err = j.callHooks(ctx, nil, func(f Feature) Hook { return f.RunStart })
+	}
+	if err == nil && !r.Ask.Prepared {
+		err = j.callHooks(ctx, nil, func(f Feature) Hook { return f.BeforeRequest })
+	}
+	if notes, some := j.staged(); err == nil && (some || pin != nil) {
+		return planner.Prepared{Pin: pin, Notes: notes}, nil
+	}
+	return nil, err
+}
+
+// basis is a digest of the settings whose change calls for a new pin.
+func (j *job) basis(m model.Info) string {
+	c := j.strand.config
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %q %q", m.Name, m.Thinking, m.ContextWindow, j.e.config.Instructions, c.Instructions, j.e.tools.specs(c.Tools)))
+	return hex.EncodeToString(sum[:12])
+}
+
+// newPin makes the pin that follows current. What features add to the system prompt
+// may change from moment to moment, so it is asked for only here.
+func (j *job) newPin(ctx context.Context, m model.Info, current record.Pin) (*record.Pin, error) {
+	sections, err := j.gather(ctx, func(f Feature) TextHook { return f.Instructions })
+	sections = nonBlank(append(append([]string{j.e.config.Instructions}, sections...), j.strand.config.Instructions))
+	return &record.Pin{
+		Model: m.Name, Window: m.ContextWindow, System: strings.Join(sections, "\n\n"), Tools: j.e.tools.specs(j.strand.config.Tools),
+		Imageless: current.Imageless, Basis: j.strand.basis,
+	}, err
+}
+
+// gather returns what one hook of each feature has to say.
+func (j *job) gather(ctx context.Context, pick func(Feature) TextHook) ([]string, error) {
+	var texts []string
+	err := j.callHooks(ctx, nil, func(f Feature) Hook {
+		hook := pick(f)
+		if hook == nil {
+			return nil
+		}
+		return func(ctx context.Context, turn *Turn) error {
+			text, err := hook(ctx, turn)
+			texts = append(texts, text)
+			return err
+		}
+	})
+	return nonBlank(texts), err
+}
+
+func nonBlank(texts []string) (kept []string) {
+	for _, text := range texts {
+		if text = strings.TrimSpace(text); text != "" {
+			kept = append(kept, cleanText(text))
+		}
+	}
+	return kept
+}
