@@ -20,6 +20,7 @@ var (
 func checkAnthropic(c *checker) {
 	c.require(c.Header.Get("Anthropic-Version") == "2023-06-01", "anthropic-version must be 2023-06-01")
 	limit := c.root.Get("max_tokens").Int()
+	c.maxOutput = int(limit)
 	c.require(limit > 0, "max_tokens is required")
 	if thinking := c.root.Get("thinking"); thinking.Get("type").Str == "enabled" {
 		budget := thinking.Get("budget_tokens").Int()
@@ -52,7 +53,6 @@ func checkAnthropic(c *checker) {
 		role, blocks := m.Get("role").Str, m.Get("content").Array()
 		c.require(role != previous && (role == "user" || role == "assistant"), "messages.%d: roles must alternate, starting with user", i)
 		c.require(len(blocks) > 0, "messages.%d: content must not be empty", i)
-		before := c.sofar()
 		for j, block := range blocks {
 			if block.Type == gjson.String {
 				block = gjson.Parse(`{"type":"text","text":` + block.Raw + `}`)
@@ -60,7 +60,7 @@ func checkAnthropic(c *checker) {
 			if role == "user" {
 				c.anthropicUser(block)
 			} else {
-				c.anthropicAssistant(block, before, j == len(blocks)-1)
+				c.anthropicAssistant(block, j == len(blocks)-1)
 			}
 			count(block)
 			c.extend(role, block.Raw)
@@ -81,8 +81,8 @@ func (c *checker) anthropicUser(block gjson.Result) {
 	c.result(block.Get("tool_use_id").Str, t)
 }
 
-// anthropicAssistant reads a block of a reply. before identifies all that precedes the reply.
-func (c *checker) anthropicAssistant(block gjson.Result, before string, last bool) {
+// anthropicAssistant reads a block of a reply.
+func (c *checker) anthropicAssistant(block gjson.Result, last bool) {
 	turn := c.reply()
 	switch kind := block.Get("type").Str; kind {
 	case "text":
@@ -98,7 +98,7 @@ func (c *checker) anthropicAssistant(block gjson.Result, before string, last boo
 		if !c.issued.inRaw(signature) {
 			seal, binding, _ := strings.Cut(signature, ".")
 			c.require(seal == digest(c.Model, text), "Invalid `signature` in `thinking` block")
-			c.require(binding == before, "this `thinking` block is bound to a different conversation")
+			c.require(binding == c.before, "this `thinking` block is bound to a different conversation")
 		}
 		turn.Reasoning = append(turn.Reasoning, text)
 	default:

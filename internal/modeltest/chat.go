@@ -11,6 +11,7 @@ import (
 
 func checkChat(c *checker) {
 	c.require(!c.root.Get("max_tokens").Exists(), "max_tokens is not supported; use max_completion_tokens")
+	c.maxOutput = int(c.root.Get("max_completion_tokens").Int())
 	for _, t := range c.root.Get("tools").Array() {
 		c.require(t.Get("type").Str == "function", "a tool's type must be function")
 		c.tool(t.Get("function"), t.Get("function.parameters"))

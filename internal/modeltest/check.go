@@ -3,6 +3,7 @@ package modeltest
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -25,50 +26,68 @@ var (
 // checker fills in a Request from its body, and notes the first rule that it breaks.
 type checker struct {
 	*Request
+	options
 	root   gjson.Result
 	issued *issued
 	fault  Reply
 
-	open []string // calls that have no result yet
-	seen map[string]bool
+	maxOutput int      // if it counts against the window
+	before    string   // identifies all that precedes the reply being read
+	open      []string // calls that have no result yet
+	seen      map[string]bool
 }
 
 // check returns the error that a real service would give, if any.
-func check(d dialect, r *Request, length int64, issued *issued) (fault Reply, rejected bool) {
-	c := &checker{Request: r, root: gjson.ParseBytes(r.Body), issued: issued, seen: map[string]bool{}}
+func (s *Server) check(d dialect, r *Request, hr *http.Request) (fault Reply, rejected bool) {
+	c := &checker{Request: r, options: s.options, root: gjson.ParseBytes(r.Body), issued: &s.issued, seen: map[string]bool{}}
 	key := r.Header.Get("Authorization") == "Bearer "+Key
-	if d.name == Anthropic {
-		key = r.Header.Get("X-Api-Key") == Key
-	}
-	switch {
-	case !key:
+	switch limit := s.images.RequestBytes; {
+	case d.name == Gemini && r.Header.Get("X-Goog-Api-Key") != Key:
+		return Reply{Status: http.StatusBadRequest, Text: "API key not valid. Please pass a valid API key.", Code: "API_KEY_INVALID"}, true
+	case d.name == Anthropic && r.Header.Get("X-Api-Key") != Key, (d.name == Responses || d.name == Chat) && !key:
 		return Reply{Status: http.StatusUnauthorized, Text: "invalid API key", Code: "invalid_api_key"}, true
-	case length < 0:
+	case hr.ContentLength < 0:
 		return Reply{Status: http.StatusLengthRequired, Text: "Content-Length is required"}, true
+	case limit > 0 && len(r.Body) > limit:
+		return tooLarge(d.name, limit), true
 	case !jsontext.Value(r.Body).IsValid(jsontext.AllowDuplicateNames(true)):
 		return Reply{Status: http.StatusBadRequest, Text: "the body is not valid UTF-8 JSON"}, true
 	}
-	r.Model = c.root.Get("model").Str
+	var streams bool
+	if d.name == Gemini {
+		r.Model, streams = strings.CutSuffix(hr.PathValue("call"), ":streamGenerateContent")
+		streams = streams && hr.URL.Query().Get("alt") == "sse"
+	} else {
+		r.Model, streams = c.root.Get("model").Str, c.root.Get("stream").Bool()
+	}
 	c.require(r.Header.Get("Content-Type") == "application/json", "Content-Type must be application/json")
 	c.require(r.Model != "", "model is required")
-	c.require(c.root.Get("stream").Bool(), "this server only streams")
+	c.require(streams, "this server only streams")
 	c.require(c.root.Get("tools").Raw != "[]", "tools must not be empty")
 	d.check(c)
 	c.require(len(r.Turns) > 0, "at least one message is required")
 	c.settled()
+	c.checkSize()
 	return c.fault, c.fault.Status != 0
 }
 
 func (c *checker) require(ok bool, format string, args ...any) {
-	if !ok && c.fault.Status == 0 {
-		c.fault = Reply{Status: http.StatusBadRequest, Text: fmt.Sprintf(format, args...)}
+	if !ok {
+		c.refuse(Reply{Status: http.StatusBadRequest, Text: fmt.Sprintf(format, args...)})
+	}
+}
+
+func (c *checker) refuse(fault Reply) {
+	if c.fault.Status == 0 {
+		c.fault = fault
 	}
 }
 
 // extend adds a piece of the prompt to the running hash.
 func (c *checker) extend(label, raw string) {
-	if strings.Contains(raw, `"cache_control"`) {
-		raw = cacheMarker.ReplaceAllString(raw, "")
+	if at := strings.Index(raw, `"cache_control"`); at >= 0 {
+		at = max(strings.LastIndexAny(raw[:at], ",{"), 0) // the pattern is slow, so spare it what comes before
+		raw = raw[:at] + cacheMarker.ReplaceAllString(raw[at:], "")
 	}
 	c.prefix = append(c.prefix, digest(c.sofar(), label, raw))
 }
@@ -82,7 +101,8 @@ func (r *Request) sofar() string {
 }
 
 func digest(pieces ...string) string {
-	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(pieces, "\x00"))))[:24]
+	sum := sha256.Sum256([]byte(strings.Join(pieces, "\x00")))
+	return hex.EncodeToString(sum[:12])
 }
 
 func (c *checker) tool(t, schema gjson.Result) {
@@ -107,6 +127,7 @@ func (c *checker) strictSchema(schema gjson.Result) {
 func (c *checker) reply() *Turn {
 	if n := len(c.Turns); n == 0 || c.Turns[n-1].Role != model.Assistant {
 		c.settled()
+		c.before = c.sofar()
 		c.Turns = append(c.Turns, Turn{Role: model.Assistant})
 	}
 	return &c.Turns[len(c.Turns)-1]
@@ -175,8 +196,13 @@ func (c *checker) image(part gjson.Result) {
 	if m := imageURL.FindStringSubmatch(url); m != nil {
 		mediaType, data = m[1], url[len(m[0]):]
 	}
-	_, err := base64.StdEncoding.DecodeString(data)
+	c.imageData(mediaType, data)
+}
+
+func (c *checker) imageData(mediaType, data string) {
+	decoded, err := base64.StdEncoding.DecodeString(data)
 	c.require(err == nil && data != "", "image data is not valid base64")
 	c.require(slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mediaType), "image type %q is not supported", mediaType)
 	c.require(c.Dialect != Anthropic || len(data) <= 5<<20, "image exceeds 5 MB maximum")
+	c.checkSide(decoded)
 }

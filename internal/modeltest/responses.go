@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/http"
 	"strings"
 	"unicode/utf8"
 
@@ -68,15 +69,15 @@ func (c *checker) responsesReasoning(item gjson.Result, rest []gjson.Result) {
 	}
 	kind := itemKind(next)
 	followed := kind == "assistant" || kind == "function_call" || kind == "reasoning"
-	if !c.issued.inRaw(encrypted) && c.fault.Status == 0 {
+	turn := c.reply()
+	if !c.issued.inRaw(encrypted) {
 		seal, follower, _ := strings.Cut(encrypted, ".")
-		if c.require(seal == digest(c.Model, id), "The encrypted content could not be verified"); c.fault.Status != 0 {
-			c.fault.Code = "invalid_encrypted_content"
+		if seal != digest(c.Model, c.before, id) {
+			c.refuse(Reply{Status: http.StatusBadRequest, Text: "The encrypted content could not be verified", Code: "invalid_encrypted_content"})
 		}
 		followed = followed && follower != "" && cmp.Or(next.Get("id").Str, follower) == follower
 	}
 	c.require(followed, "Item '%s' of type 'reasoning' was provided without its required following item", id)
-	turn := c.reply()
 	turn.Reasoning = append(turn.Reasoning, item.Get("summary.0.text").Str)
 }
 
@@ -119,7 +120,7 @@ func renderResponses(a answer) []string {
 			follower = fmt.Sprint(items[1].done["id"])
 			a.issued.reasoning[follower] = reasoning
 		}
-		items[0].done["encrypted_content"] = digest(a.request.Model, reasoning) + "." + follower
+		items[0].done["encrypted_content"] = digest(a.request.Model, a.request.sofar(), reasoning) + "." + follower
 	}
 
 	var s stream

@@ -16,10 +16,11 @@ const (
 	Anthropic Dialect = "anthropic"
 	Responses Dialect = "openai"
 	Chat      Dialect = "openai-chat"
+	Gemini    Dialect = "gemini"
 )
 
 // Dialects lists them all.
-func Dialects() []Dialect { return []Dialect{Anthropic, Responses, Chat} }
+func Dialects() []Dialect { return []Dialect{Anthropic, Responses, Chat, Gemini} }
 
 // A Script answers a request that the server has accepted. Calls never overlap,
 // so a script that has to wait returns a Reply with Hang instead of blocking.
@@ -41,7 +42,7 @@ type Reply struct {
 	Reasoning string // signed or encrypted where the dialect does so
 	Calls     []Call
 	Stop      model.Stop   // the zero value is an ordinary end
-	Usage     *model.Usage // nil reports 100 tokens in and 10 out
+	Usage     *model.Usage // nil reports 100 tokens in and 10 out, unless there is a [Window]
 
 	// Status, if set, answers with that HTTP error. Text is its message.
 	Status int
@@ -75,6 +76,10 @@ type Request struct {
 	Tools   []model.ToolSpec
 	// Turns has one entry per piece of user content, tool result and reply.
 	Turns []Turn
+	// Tokens is one for every four bytes of content, and [ImageTokens] for an image.
+	Tokens int
+	// Usage is what the reply reported. It is nil in the script, and after an error or a Raw reply.
+	Usage *model.Usage
 
 	Body   []byte
 	Header http.Header

@@ -1,9 +1,13 @@
 // Package modeltest is a strict local stand-in for the model providers. One
 // server speaks every dialect, refuses what the real services refuse, and
 // answers the rest from a script. It shares no code with the clients it tests.
+//
+// Signed and encrypted reasoning is bound to its model and to all that preceded
+// it, in every dialect that has any. That is stricter than OpenAI and Google are.
 package modeltest
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
@@ -25,6 +29,8 @@ type Server struct {
 	url     string
 	closing chan struct{}
 
+	options
+
 	mu         sync.Mutex
 	script     Script
 	requests   []*Request
@@ -35,13 +41,17 @@ type Server struct {
 
 // New starts a server that lasts as long as the test. The test fails if the
 // server rejected a request and [Server.Rejections] was not called afterwards.
-func New(t testing.TB, script Script) *Server {
+func New(t testing.TB, script Script, opts ...Option) *Server {
 	s := &Server{script: script, closing: make(chan struct{}), issued: issued{reasoning: map[string]string{}}}
+	for _, set := range opts {
+		set(&s.options)
+	}
 	mux := http.NewServeMux()
 	for path, d := range map[string]dialect{
-		"/v1/messages":         {Anthropic, checkAnthropic, renderAnthropic},
-		"/v1/responses":        {Responses, checkResponses, renderResponses},
-		"/v1/chat/completions": {Chat, checkChat, renderChat},
+		"/v1/messages":          {Anthropic, checkAnthropic, renderAnthropic},
+		"/v1/responses":         {Responses, checkResponses, renderResponses},
+		"/v1/chat/completions":  {Chat, checkChat, renderChat},
+		"/v1beta/models/{call}": {Gemini, checkGemini, renderGemini},
 	} {
 		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) { s.serve(d, w, r) })
 	}
@@ -59,7 +69,7 @@ func New(t testing.TB, script Script) *Server {
 
 // BaseURL is what a client of the dialect is to be given.
 func (s *Server) BaseURL(d Dialect) string {
-	if d == Anthropic {
+	if d == Anthropic || d == Gemini {
 		return s.url
 	}
 	return s.url + "/v1"
@@ -70,6 +80,7 @@ func (s *Server) Env() []string {
 	return []string{
 		"ANTHROPIC_API_KEY=" + Key, "ANTHROPIC_BASE_URL=" + s.BaseURL(Anthropic),
 		"OPENAI_API_KEY=" + Key, "OPENAI_BASE_URL=" + s.BaseURL(Chat),
+		"GEMINI_API_KEY=" + Key, "GOOGLE_GEMINI_BASE_URL=" + s.BaseURL(Gemini),
 	}
 }
 
@@ -113,11 +124,11 @@ func (i *issued) inRaw(s string) bool {
 }
 
 func (s *Server) serve(d dialect, w http.ResponseWriter, hr *http.Request) {
-	body, err := io.ReadAll(hr.Body)
-	if err != nil {
+	body := bytes.NewBuffer(make([]byte, 0, max(hr.ContentLength, 0)+bytes.MinRead))
+	if _, err := body.ReadFrom(hr.Body); err != nil {
 		return // the client has gone
 	}
-	reply, events := s.decide(d, &Request{Dialect: d.name, Body: body, Header: hr.Header, Peer: hr.RemoteAddr}, hr.ContentLength)
+	reply, events := s.decide(d, &Request{Dialect: d.name, Body: body.Bytes(), Header: hr.Header, Peer: hr.RemoteAddr}, hr)
 	w.Header().Set("Content-Type", "text/event-stream")
 	if reply.Status != 0 {
 		w.Header().Set("Content-Type", "application/json")
@@ -154,16 +165,16 @@ func (s *Server) serve(d dialect, w http.ResponseWriter, hr *http.Request) {
 }
 
 // decide checks and records a request, and returns its reply and the reply's events.
-func (s *Server) decide(d dialect, r *Request, length int64) (Reply, []string) {
+func (s *Server) decide(d dialect, r *Request, hr *http.Request) (Reply, []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	reply, rejected := check(d, r, length, &s.issued)
+	reply, rejected := s.check(d, r, hr)
 	if rejected {
 		s.rejections = append(s.rejections, fmt.Sprintf("%s: %s", d.name, reply.Text))
 	} else {
 		r.Index = len(s.requests)
-		s.requests = append(s.requests, r)
 		reply = s.script(r)
+		defer s.keep(r)
 	}
 	switch {
 	case reply.Raw != "":
@@ -172,7 +183,12 @@ func (s *Server) decide(d dialect, r *Request, length int64) (Reply, []string) {
 	case reply.Status != 0:
 		return reply, []string{errorBody(d.name, reply)}
 	}
-	reply.Usage = cmp.Or(reply.Usage, &model.Usage{Input: 100, Output: 10})
+	usage := &model.Usage{Input: 100, Output: 10}
+	if s.window > 0 {
+		usage = &model.Usage{Input: int64(r.Tokens), Output: int64(tokens(len(reply.Text) + len(reply.Reasoning) + callsSize(reply.Calls)))}
+	}
+	reply.Usage = cmp.Or(reply.Usage, usage)
+	r.Usage = reply.Usage
 	reply.Reasoning = strings.ToValidUTF8(reply.Reasoning, "\uFFFD") // sign what the client will see
 	reply.Calls = slices.Clone(reply.Calls)
 	for i := range reply.Calls {
@@ -181,9 +197,19 @@ func (s *Server) decide(d dialect, r *Request, length int64) (Reply, []string) {
 	return reply, d.render(answer{reply, r, &s.issued})
 }
 
+func (s *Server) keep(r *Request) {
+	if s.forget {
+		r = &Request{Index: r.Index, Dialect: r.Dialect, Model: strings.Clone(r.Model), Tokens: r.Tokens, Usage: r.Usage}
+	}
+	s.requests = append(s.requests, r)
+}
+
 func callID(r *Request, i int) string { return fmt.Sprintf("call_%d_%d", r.Index, i) }
 
 func errorBody(d Dialect, r Reply) string {
+	if d == Gemini {
+		return geminiError(r)
+	}
 	kind := cmp.Or(map[int]string{
 		401: "authentication_error", 402: "billing_error", 403: "permission_error", 404: "not_found_error",
 		413: "request_too_large", 429: "rate_limit_error", 529: "overloaded_error",

@@ -18,6 +18,12 @@ func valid(d modeltest.Dialect) (path, body string) {
 			{"role":"user","content":"hi"},
 			{"role":"assistant","content":[{"type":"tool_use","id":"c1","name":"f","input":{}}]},
 			{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","content":"out"}]}]}`
+	case modeltest.Gemini:
+		return "/v1beta/models/m:streamGenerateContent?alt=sse", `{"systemInstruction":{"parts":[{"text":"sys"}]},
+			"tools":[{"functionDeclarations":[{"name":"tool","parametersJsonSchema":{"type":"object"}}]}],"contents":[
+			{"role":"user","parts":[{"text":"hi"}]},
+			{"role":"model","parts":[{"functionCall":{"id":"c1","name":"f"},"thoughtSignature":"skip_thought_signature_validator"}]},
+			{"role":"user","parts":[{"functionResponse":{"name":"f","id":"c1","response":{"output":"out"}}}]}]}`
 	case modeltest.Responses:
 		return "/responses", `{"model":"m","stream":true,"store":false,"instructions":"sys",
 			"tools":[{"type":"function","name":"tool","strict":false,"parameters":{"type":"object"}}],"input":[
@@ -37,7 +43,7 @@ func post(t *testing.T, s *modeltest.Server, d modeltest.Dialect, key string, re
 	t.Helper()
 	path, body := valid(d)
 	req, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, s.BaseURL(d)+path, strings.NewReader(strings.NewReplacer(replace...).Replace(body)))
-	req.Header = http.Header{"X-Api-Key": {key}, "Authorization": {"Bearer " + key}, "Anthropic-Version": {"2023-06-01"}, "Content-Type": {"application/json"}}
+	req.Header = http.Header{"X-Api-Key": {key}, "X-Goog-Api-Key": {key}, "Authorization": {"Bearer " + key}, "Anthropic-Version": {"2023-06-01"}, "Content-Type": {"application/json"}}
 	res, err := http.DefaultClient.Do(req)
 	if err != nil {
 		t.Fatal(err)
@@ -87,6 +93,14 @@ func TestBrokenRulesAreRejected(t *testing.T) {
 		{modeltest.Responses, `"c1"`, `"` + strings.Repeat("x", 65) + `"`, "1 to 64"},
 		{modeltest.Responses, `{"type":"function_call",`, `{"type":"reasoning","id":"rs","summary":[]},{"type":"function_call",`, "not found"},
 		{modeltest.Responses, `{"type":"function_call",`, `{"type":"reasoning","summary":[],"encrypted_content":"x"},{"type":"function_call",`, "verified"},
+		{modeltest.Gemini, `"skip_thought_signature_validator"`, `""`, "missing a thought_signature"},
+		{modeltest.Gemini, `"skip_thought_signature_validator"`, `"eA=="`, "Corrupted"},
+		{modeltest.Gemini, `"out"}}}`, `"out"}}},{"text":"a"}`, "number of function response parts"},
+		{modeltest.Gemini, `[{"text":"hi"}]`, `[]`, "must not be empty"},
+		{modeltest.Gemini, `"tools"`, `"stream":true,"tools"`, "Unknown name"},
+		{modeltest.Gemini, `"name":"tool"`, `"name":"1tool"`, "start with a letter"},
+		{modeltest.Gemini, `{"type":"object"}`, `{"type":"object","properties":{"a":{"$ref":"#"}}}`, "inlined"},
+		{modeltest.Gemini, `{"type":"object"}`, `{"type":"object","properties":{"a":{"type":"array"}}}`, "items"},
 		{modeltest.Chat, `"c1"`, `"` + strings.Repeat("x", 41) + `"`, "1 to 40"},
 		{modeltest.Chat, `"{}"`, `"{"`, "JSON object"},
 		{modeltest.Chat, `"out"`, `[{"type":"image_url"}]`, "not allowed"},

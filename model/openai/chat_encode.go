@@ -7,8 +7,6 @@ import (
 	"github.com/heddle-agent/heddle/model/internal/wire"
 )
 
-const imageFollows = "(the image is in the next user message)"
-
 type chatEncoder struct{ list }
 
 func newChatEncoder(c model.Config, req model.Request) (wire.Encoder, error) {
@@ -84,19 +82,11 @@ func (e *chatEncoder) Assistant(parts []model.Part, bound bool) {
 // Results moves images to a user message after the last result, since a tool
 // message holds only text.
 func (e *chatEncoder) Results(results []wire.Result) {
-	var moved []model.Part
-	for _, r := range results {
-		var parts []model.Part
-		for _, p := range r.Parts {
-			if p.Kind == model.PartImage {
-				moved = append(moved, model.Text("Image from tool call "+r.CallID+":"), p)
-				p = model.Text(imageFollows)
-			}
-			parts = append(parts, p)
-		}
-		e.buf.Next().Raw(`{"role":"tool","tool_call_id":`).Quote(r.CallID).Raw(`,"content":`).Quote(wire.JoinText(parts)).Raw("}")
+	texts, images := wire.SplitImages(results, func(i int) string { return results[i].CallID })
+	for i, r := range results {
+		e.buf.Next().Raw(`{"role":"tool","tool_call_id":`).Quote(r.CallID).Raw(`,"content":`).Quote(texts[i]).Raw("}")
 	}
-	if len(moved) > 0 {
-		e.User(moved)
+	if len(images) > 0 {
+		e.User(images)
 	}
 }

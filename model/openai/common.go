@@ -15,7 +15,7 @@ const cacheKeyLimit = 64
 // list is a request body that ends in a flat list of messages or items.
 type list struct{ buf wire.Buffer }
 
-func (l *list) Body() [][]byte { return [][]byte{l.buf, []byte("]}")} }
+func (l *list) Body() [][]byte { return l.buf.Closed() }
 
 // arguments is a call's arguments as the text of a JSON string.
 func arguments(call *model.Call) string { return string(*new(wire.Buffer).Value(call.Args)) }

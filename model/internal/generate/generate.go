@@ -3,7 +3,6 @@
 package generate
 
 import (
-	"errors"
 	"net/http"
 	"strings"
 
@@ -18,10 +17,10 @@ func Dialect(id string) wire.Dialect {
 	}
 	return wire.Dialect{
 		Name: "gemini", KeyVar: "GEMINI_API_KEY", URLVar: "GOOGLE_GEMINI_BASE_URL",
-		DefaultURL: "https://generativelanguage.googleapis.com", Path: "v1beta/" + id + ":streamGenerateContent",
+		DefaultURL: "https://generativelanguage.googleapis.com", Path: "v1beta/" + id + ":streamGenerateContent", Query: "alt=sse",
 		// A request holds 20 MB after base64, text included.
-		Images: model.ImageLimits{Count: 3000, Bytes: 11 << 20},
-		Header: header, NewEncoder: newEncoder,
+		Images: model.ImageLimits{Count: 3000, Bytes: 11 << 20}, NoGIF: true,
+		Header: header, NewEncoder: newEncoder, NewDecoder: newDecoder,
 	}
 }
 
@@ -30,8 +29,4 @@ func header(key string) http.Header {
 		return http.Header{}
 	}
 	return http.Header{"X-Goog-Api-Key": {key}}
-}
-
-func newEncoder(model.Config, model.Request) (wire.Encoder, error) {
-	return nil, errors.New("gemini is not implemented yet")
 }

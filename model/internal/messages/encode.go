@@ -57,9 +57,7 @@ func setThinking(fields wire.Object, c model.Config) {
 		fields["thinking"] = wire.Object{"type": "adaptive", "display": "summarized"}
 		fields["output_config"] = wire.Object{"effort": c.Thinking}
 	case c.MaxOutput > leastBudget:
-		budget := map[model.Thinking]int{model.ThinkingLow: 2048, model.ThinkingMedium: 8192, model.ThinkingHigh: 24576}[c.Thinking]
-		// The answer comes out of the same allowance.
-		fields["thinking"] = wire.Object{"type": "enabled", "budget_tokens": max(leastBudget, min(budget, c.MaxOutput*3/4))}
+		fields["thinking"] = wire.Object{"type": "enabled", "budget_tokens": max(leastBudget, wire.Budget(c.Thinking, c.MaxOutput))}
 	}
 }
 

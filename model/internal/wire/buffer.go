@@ -36,6 +36,9 @@ func Open(fields, extra Object, list string) (Buffer, error) {
 	return *b.Next().Quote(list).Raw(":["), nil
 }
 
+// Closed returns the whole of a body that [Open] started.
+func (b *Buffer) Closed() [][]byte { return [][]byte{*b, []byte("]}")} }
+
 // Raw appends s as it is.
 func (b *Buffer) Raw(s string) *Buffer {
 	*b = append(*b, s...)

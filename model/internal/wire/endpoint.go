@@ -31,6 +31,7 @@ const (
 type endpoint struct {
 	model.Config
 	base    *url.URL
+	url     string // of the streaming endpoint
 	origin  string
 	header  http.Header
 	secrets []string
@@ -91,6 +92,9 @@ func (e *endpoint) setURL(d Dialect) (err error) {
 	place := strings.ToLower(e.base.Host) + strings.TrimRight(e.base.Path, "/")
 	e.origin = d.Name + " " + place + " " + e.Model
 	e.urlHint = fmt.Sprintf("asked %s/%s for %q; check the base URL and the model id", place, d.Path, e.Model)
+	endpoint := e.base.JoinPath(d.Path)
+	endpoint.RawQuery = strings.Trim(endpoint.RawQuery+"&"+d.Query, "&")
+	e.url = endpoint.String()
 	password, _ := e.base.User.Password()
 	e.addSecret("key", password)
 	for name, values := range e.base.Query() {

@@ -40,16 +40,16 @@ func TestOnlyTheGivenSettingsReachAServer(t *testing.T) {
 		c := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			var sent strings.Builder
 			_ = r.Header.Write(&sent)
-			if s := sent.String(); strings.Contains(s, "ambient") || strings.Contains(s, "Authorization") || strings.Contains(s, "X-Api-Key") {
+			if s := sent.String(); strings.Contains(s, "ambient") || strings.Contains(s, "Authorization") || strings.Contains(s, "Api-Key") {
 				t.Errorf("a server with no key was sent:\n%s", s)
 			}
-			head, delta, tail := textStream(d, r.Header.Get("X-Mine")+r.URL.RawQuery)
+			head, delta, tail := textStream(d, r.Header.Get("X-Mine")+r.URL.Query().Get("v"))
 			_, _ = io.WriteString(w, head+delta+tail)
 		})
 		c.APIKey, c.BaseURL, c.Headers = "", c.BaseURL+"/?v=1", header{"x-mine": "mine "}
 		c.Getenv = func(name string) string { return map[bool]string{true: "ambient"}[strings.HasSuffix(name, "_KEY")] }
 		req := ask()
-		equal(t, "text", step(t, newModel(d, c), &req).Message.Text(), "minev=1")
+		equal(t, "text", step(t, newModel(d, c), &req).Message.Text(), "mine1")
 	})
 }
 
@@ -60,7 +60,7 @@ func TestFaultySettingsAreExplained(t *testing.T) {
 			"not an http or https URL": func(c *model.Config) { c.BaseURL = strings.TrimPrefix(c.BaseURL, "http://") },
 			"line break":               func(c *model.Config) { c.APIKey = "one\ntwo" },
 			"thinking level":           func(c *model.Config) { c.Thinking = "extreme" },
-			"replace the conversation": func(c *model.Config) { c.ExtraBody = wire.Object{"messages": 1, "input": 1} },
+			"replace the conversation": func(c *model.Config) { c.ExtraBody = wire.Object{"messages": 1, "input": 1, "contents": 1} },
 			"cannot be sent":           func(c *model.Config) { c.ExtraBody = wire.Object{"x": func() {}} },
 		} {
 			c := at(s, d)
@@ -85,9 +85,9 @@ func TestExtraBodyReplacesAndRemovesFields(t *testing.T) {
 	eachDialect(t, func(t *testing.T, d dialect) {
 		s := modeltest.New(t, modeltest.Sequence(say{}))
 		c, req := at(s, d), ask()
-		c.ExtraBody = wire.Object{"model": "other", "tools": nil, "provider": wire.Object{"sort": "price"}}
+		c.ExtraBody = wire.Object{"generationConfig": "other", "tools": nil, "labels": wire.Object{"sort": "price"}}
 		step(t, newModel(d, c), &req)
-		equal(t, "fields", gjson.GetBytes(last(s).Body, "[model,tools,provider]").Raw, `["other",{"sort":"price"}]`)
+		equal(t, "fields", gjson.GetBytes(last(s).Body, "[generationConfig,tools,labels]").Raw, `["other",{"sort":"price"}]`)
 	})
 }
 
@@ -127,11 +127,11 @@ func TestRedirectsStayWithinTheOrigin(t *testing.T) {
 				return
 			}
 			body, _ := io.ReadAll(r.Body)
-			head, delta, tail := textStream(d, gjson.GetBytes(body, "model").Str)
+			head, delta, tail := textStream(d, gjson.GetBytes(body, "@dig:description.0").Str)
 			_, _ = io.WriteString(w, head+delta+tail)
 		}))
 		req := ask()
-		equal(t, "the model in the repeated body", step(t, m, &req).Message.Text(), "m")
+		equal(t, "the tool in the repeated body", step(t, m, &req).Message.Text(), "Runs.")
 	})
 }
 

@@ -46,8 +46,8 @@ func startExchange(caller context.Context, idle time.Duration) *exchange {
 }
 
 // post sends the pieces as one body, and returns once the stream is open.
-func (x *exchange) post(d Dialect, e *endpoint, pieces [][]byte) error {
-	req, err := http.NewRequestWithContext(x.ctx, http.MethodPost, e.base.JoinPath(d.Path).String(), nil)
+func (x *exchange) post(e *endpoint, pieces [][]byte) error {
+	req, err := http.NewRequestWithContext(x.ctx, http.MethodPost, e.url, nil)
 	if err != nil {
 		return x.unreachable(e.base.Host, err)
 	}

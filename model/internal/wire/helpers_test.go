@@ -46,6 +46,8 @@ func newModel(d dialect, c model.Config) model.Model {
 	switch d {
 	case modeltest.Anthropic:
 		return anthropic.New(c)
+	case modeltest.Gemini:
+		return gemini.New(c)
 	case modeltest.Responses:
 		return openai.New(c)
 	}
@@ -144,6 +146,10 @@ func textStream(d dialect, text string) (head, delta, tail string) {
 		return data(`{"type":"message_start","message":{"usage":{"input_tokens":5}}}`, `{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`),
 			"event: content_block_delta\n" + data(fmt.Sprintf(`{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":"%s"}}`, text)),
 			data(`{"type":"content_block_stop","index":0}`, `{"type":"message_delta","delta":{"stop_reason":"novel"}}`, `{"type":"message_stop"}`)
+	case modeltest.Gemini:
+		return data(`{"usageMetadata":{"promptTokenCount":5}}`),
+			data(fmt.Sprintf(`{"candidates":[{"content":{"parts":[{"text":"%s"}],"role":"model"},"index":0}],"modelVersion":"m","responseId":"0123456789"}`, text)),
+			data(`{"candidates":[{"finishReason":"NOVEL"}]}`)
 	case modeltest.Responses:
 		return data(`{"type":"response.output_item.added","output_index":0,"item":{"type":"message","content":[]}}`),
 			"event: response.output_text.delta\n" + data(fmt.Sprintf(`{"type":"response.output_text.delta","content_index":0,"delta":"%s","item_id":"msg_0123456789","output_index":0,"sequence_number":7}`, text)),

@@ -39,6 +39,7 @@ const (
 	noReason  = "(failed with no output)"
 	noImage   = "(an image was left out: it is empty, or not PNG, JPEG, GIF or WebP)"
 	noSight   = "(an image was left out: this model cannot see images)"
+	noGIF     = "(an image was left out: this model takes no GIF; convert it to PNG)"
 	// nudge follows a reply that nobody answered, as a request must not end on one.
 	nudge = "Continue."
 )
@@ -49,6 +50,7 @@ const idLimit, nameLimit = 40, 64
 type rules struct {
 	origin   string
 	textOnly bool
+	noGIF    bool
 }
 
 // history is a conversation as far as it has been encoded. What it writes for
@@ -159,10 +161,12 @@ func (h *history) content(m model.Message, standIn string) []model.Part {
 			parts = append(parts, p)
 		case p.Kind == model.PartImage && h.textOnly:
 			parts = append(parts, model.Text(noSight))
-		case p.Kind == model.PartImage && sendable(p.Image):
-			parts, h.images = append(parts, p), true
-		case p.Kind == model.PartImage:
+		case p.Kind == model.PartImage && !sendable(p.Image):
 			parts = append(parts, model.Text(noImage))
+		case p.Kind == model.PartImage && h.noGIF && p.Image.MediaType == "image/gif":
+			parts = append(parts, model.Text(noGIF))
+		case p.Kind == model.PartImage:
+			parts, h.images = append(parts, p), true
 		}
 	}
 	if len(parts) == 0 {
@@ -201,23 +205,4 @@ func safeName(name string) string {
 
 func unsafeRune(r rune) bool {
 	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-'
-}
-
-// Blank reports whether s is only white space.
-func Blank(s string) bool { return strings.TrimSpace(s) == "" }
-
-// HasImage reports whether any of parts is an image.
-func HasImage(parts []model.Part) bool {
-	return slices.ContainsFunc(parts, func(p model.Part) bool { return p.Kind == model.PartImage })
-}
-
-// JoinText is the text parts as one string, for a field that takes no list.
-func JoinText(parts []model.Part) string {
-	var texts []string
-	for _, p := range parts {
-		if p.Kind == model.PartText {
-			texts = append(texts, p.Text)
-		}
-	}
-	return strings.Join(texts, "\n\n")
 }

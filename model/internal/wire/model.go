@@ -20,9 +20,11 @@ type Dialect struct {
 	KeyVar, URLVar string // the standard environment variables
 	DefaultURL     string
 	Path           string // of the streaming endpoint, below the base URL
+	Query          string // that it needs, if any
 
 	// Images holds the documented limits.
 	Images model.ImageLimits
+	NoGIF  bool
 	// MaxOutput, if the dialect demands a limit, gives the default for a window.
 	MaxOutput func(window int) int
 
@@ -91,7 +93,7 @@ func (m *Model) attempt(ctx context.Context, x *exchange, req model.Request, emi
 		return free, &model.Error{Kind: model.Rejected, Message: err.Error()}
 	}
 
-	if err = x.post(m.dialect, m.endpoint, h.encoder.Body()); err != nil {
+	if err = x.post(m.endpoint, h.encoder.Body()); err != nil {
 		if x.mayBeCharged {
 			free.Usage = nil
 		}
@@ -106,7 +108,9 @@ func (m *Model) attempt(ctx context.Context, x *exchange, req model.Request, emi
 	return model.Reply{Message: model.Message{Parts: parts}, Stop: stop, Usage: d.Usage()}, nil
 }
 
-func (m *Model) rules() rules { return rules{origin: m.origin, textOnly: m.TextOnly} }
+func (m *Model) rules() rules {
+	return rules{origin: m.origin, textOnly: m.TextOnly, noGIF: m.dialect.NoGIF}
+}
 
 // explain classifies a provider's refusal, and passes other errors on.
 func explain(err error, sentImages bool) error {

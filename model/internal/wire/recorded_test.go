@@ -20,7 +20,7 @@ type recordedCall struct {
 }
 
 func TestRecordedStreams(t *testing.T) {
-	for folder, d := range map[string]dialect{"anthropic": modeltest.Anthropic, "responses": modeltest.Responses, "chat": modeltest.Chat} {
+	for folder, d := range map[string]dialect{"anthropic": modeltest.Anthropic, "responses": modeltest.Responses, "chat": modeltest.Chat, "gemini": modeltest.Gemini} {
 		files, _ := filepath.Glob("../../../../shared/streams/" + folder + "/*.sse")
 		if len(files) == 0 {
 			t.Skip("the recordings are not in ../shared/streams, beside the repository")
@@ -41,8 +41,8 @@ func replay(t *testing.T, d dialect, file string) {
 	raw, rawErr := os.ReadFile(file)
 	expected, err := os.ReadFile(strings.TrimSuffix(file, ".sse") + ".json")
 	equal(t, "reading", errors.Join(rawErr, err, json.Unmarshal(expected, &want)), nil)
-	// Signatures are not listed for Chat, though a gateway's must return too.
-	for _, m := range regexp.MustCompile(`"signature": ?"([^"]+)"`).FindAllSubmatch(raw, -1) {
+	// Signatures are not listed for Chat or for Gemini's text, though those must return too.
+	for _, m := range regexp.MustCompile(`"(?:signature|thoughtSignature)": ?"([^"]+)"`).FindAllSubmatch(raw, -1) {
 		want.Opaque = append(want.Opaque, string(m[1]))
 	}
 

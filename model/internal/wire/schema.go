@@ -36,7 +36,7 @@ func objectSchema(root gjson.Result) json.RawMessage {
 	out, properties := Buffer(`{"type":"object"`), Buffer("{")
 	seen := map[string]bool{}
 	pool := func(schema gjson.Result) {
-		for name, property := range members(schema.Get("properties")) {
+		for name, property := range Members(schema.Get("properties")) {
 			if !seen[name.Str] {
 				seen[name.Str] = true
 				properties.Next().Raw(name.Raw + ":" + property.Raw)
@@ -44,7 +44,7 @@ func objectSchema(root gjson.Result) json.RawMessage {
 		}
 	}
 	pool(root)
-	for key, value := range members(root) {
+	for key, value := range Members(root) {
 		switch key.Str {
 		case "type", "properties":
 		case "oneOf", "anyOf", "allOf":
@@ -58,8 +58,8 @@ func objectSchema(root gjson.Result) json.RawMessage {
 	return json.RawMessage(*out.Raw(`,"properties":` + string(properties) + "}}"))
 }
 
-// members iterates over an object, and over nothing else.
-func members(v gjson.Result) func(func(key, value gjson.Result) bool) {
+// Members iterates over an object, and over nothing else.
+func Members(v gjson.Result) func(func(key, value gjson.Result) bool) {
 	if !v.IsObject() {
 		v = gjson.Result{}
 	}

@@ -16,6 +16,9 @@ import (
 func TestReplyAndItsPreview(t *testing.T) {
 	eachDialect(t, func(t *testing.T, d dialect) {
 		usage := &model.Usage{Input: 1, CacheRead: 20, CacheWrite: 300, Output: 4000}
+		if d == modeltest.Gemini { // it has no cache writes
+			usage.CacheWrite = 0
+		}
 		m, _ := scripted(t, d, say{Reasoning: "Let me see.", Text: "Héllo \"🙂\"\n", Usage: usage,
 			Calls: []modeltest.Call{{ID: "a", Name: "bash", Args: `{"c": "ls"}`}, {ID: "b", Name: "todo"}}})
 		preview := map[model.PartKind]string{}
