@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -31,6 +32,9 @@ type Config struct {
 	Env []string
 	// Secrets names variables that hold credentials, whatever they are called.
 	Secrets []string
+	// Redact, if set, filters each command's output before any of it is shown,
+	// cut or saved. What it returns is closed when the command ends.
+	Redact func(io.Writer) io.WriteCloser
 
 	// Hide adds patterns to the credentials that cannot be read.
 	Hide []string

@@ -42,7 +42,7 @@ func (l *Local) Run(ctx context.Context, command Command, progress func(string))
 	if progress != nil {
 		output = io.MultiWriter(kept, &clip.Live{Show: progress})
 	}
-	exit, err := l.sandbox.Shell(limited, sandbox.Script{Text: command.Script, Dir: dir, Output: output})
+	exit, err := l.shell(limited, sandbox.Script{Text: command.Script, Dir: dir, Output: output})
 	out.Text, out.Saved = kept.Finish()
 	if err != nil {
 		return Output{}, err
@@ -57,6 +57,15 @@ func (l *Local) Run(ctx context.Context, command Command, progress func(string))
 		}
 	}
 	return out, nil
+}
+
+func (l *Local) shell(ctx context.Context, script sandbox.Script) (sandbox.Exit, error) {
+	if l.config.Redact != nil {
+		redacted := l.config.Redact(script.Output)
+		defer redacted.Close()
+		script.Output = redacted
+	}
+	return l.sandbox.Shell(ctx, script)
 }
 
 func (l *Local) openDirectory(path string) (opened, error) {

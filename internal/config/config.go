@@ -131,7 +131,7 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 func (c Config) Over(top Config) Config {
 	// Whatever holds an address is replaced whole. Merged by field, a new
 	// address would inherit credentials that its own file does not mention.
-	c.Models, c.Secrets = overlay(c.Models, top.Models), overlay(c.Secrets, top.Secrets)
+	c.Models, c.Secrets = Overlay(c.Models, top.Models), Overlay(c.Secrets, top.Secrets)
 	if top.Telemetry.Endpoint != "" {
 		c.Telemetry = top.Telemetry
 	}
@@ -139,7 +139,7 @@ func (c Config) Over(top Config) Config {
 		c.Login = Login{Issuer: top.Login.Issuer, BaseURL: top.Login.BaseURL, Port: c.Login.Port}
 	}
 	c.Login.ClientID, c.Login.Port = cmp.Or(top.Login.ClientID, c.Login.ClientID), cmp.Or(top.Login.Port, c.Login.Port)
-	c.Roles, c.Profiles = c.Roles.Over(top.Roles), overlay(c.Profiles, top.Profiles)
+	c.Roles, c.Profiles = c.Roles.Over(top.Roles), Overlay(c.Profiles, top.Profiles)
 	c.Retry = Retry{
 		Attempts: cmp.Or(top.Retry.Attempts, c.Retry.Attempts),
 		First:    cmp.Or(top.Retry.First, c.Retry.First),
@@ -161,7 +161,8 @@ func (c Config) Over(top Config) Config {
 	return c
 }
 
-func overlay[V any](base, top map[string]V) map[string]V {
+// Overlay returns a new map with the entries of both, and those of top where they differ.
+func Overlay[V any](base, top map[string]V) map[string]V {
 	all := map[string]V{}
 	maps.Copy(all, base)
 	maps.Copy(all, top)

@@ -75,14 +75,14 @@ func plain(e *toml.DecodeError) string {
 		return text
 	}
 	want := "a string in quotes"
-	switch kind := m[2]; {
+	switch kind := strings.TrimPrefix(m[2], "*"); {
 	case strings.HasPrefix(kind, "[]"), kind == "slice":
 		want = "a list in square brackets"
 	case strings.HasPrefix(kind, "int"), strings.HasPrefix(kind, "float"):
 		want = "a number"
 	case kind == "bool":
 		want = "true or false"
-	case strings.HasPrefix(kind, "map["), strings.HasPrefix(kind, "config.") && !strings.HasSuffix(kind, "Dialect") && !strings.HasSuffix(kind, "Reach"):
+	case strings.HasPrefix(kind, "map["), strings.HasPrefix(kind, "config.") && !slices.Contains([]string{"config.Dialect", "config.Reach", "config.Quirk"}, kind):
 		want = "a table"
 	}
 	return fmt.Sprintf("%s takes %s, not this %s", strings.Join(e.Key(), "."), want, m[1])

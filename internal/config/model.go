@@ -20,9 +20,10 @@ type Model struct {
 	APIKeyEnv string  `toml:"api_key_env"`
 
 	// Each of these belongs to certain providers.
-	Region  string `toml:"region"`
-	Project string `toml:"project"`
-	Login   string `toml:"login"`
+	Region     string `toml:"region"`
+	Project    string `toml:"project"`
+	AWSProfile string `toml:"aws_profile"`
+	Login      string `toml:"login"`
 
 	ContextWindow int     `toml:"context_window"`
 	MaxOutput     int     `toml:"max_output"`
@@ -34,6 +35,7 @@ type Model struct {
 	Headers     Headers        `toml:"headers"`
 	ExtraBody   map[string]any `toml:"extra_body"`
 	OmitBody    []string       `toml:"omit_body"`
+	Compat      []Quirk        `toml:"compat"`
 	IdleTimeout Duration       `toml:"idle_timeout"`
 }
 
@@ -57,6 +59,18 @@ const (
 	ChatGPT = "chatgpt"
 )
 
+// Quirk is a way in which a Chat Completions server differs from OpenAI's.
+type Quirk string
+
+// The quirks.
+const (
+	NoStreamOptions   Quirk = "no_stream_options"
+	MaxTokens         Quirk = "max_tokens"
+	ReasoningContent  Quirk = "reasoning_content"
+	ShortCallIDs      Quirk = "short_call_ids"
+	ThoughtSignatures Quirk = "thought_signatures"
+)
+
 // Images bounds the images of one request.
 type Images struct {
 	Count int  `toml:"count"`
@@ -78,7 +92,7 @@ var cloudName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*$`)
 func (c *checker) model(name string, m Model) Model {
 	at := func(key ...string) []string { return append([]string{"models", name}, key...) }
 	m.Origin = c.place(at())
-	for _, text := range []*string{&m.ID, &m.APIKeyEnv, &m.Region, &m.Project, &m.Login} {
+	for _, text := range []*string{&m.ID, &m.APIKeyEnv, &m.Region, &m.Project, &m.AWSProfile, &m.Login} {
 		*text = strings.TrimSpace(*text)
 	}
 	if slices.Contains(RoleNames(), name) {
@@ -103,6 +117,9 @@ func (c *checker) model(name string, m Model) Model {
 	}
 	c.headers(m.Headers, at("headers")...)
 	c.body(m, at)
+	for i, quirk := range m.Compat {
+		m.Compat[i] = oneOf(c, quirk, []Quirk{NoStreamOptions, MaxTokens, ReasoningContent, ShortCallIDs, ThoughtSignatures}, at("compat")...)
+	}
 	return m
 }
 
@@ -115,7 +132,7 @@ func (c *checker) route(m *Model, at func(...string) []string) {
 	case m.Provider != "" && len(c.known.Providers) > 0 && !slices.Contains(c.known.Providers, m.Provider):
 		c.fail(at("provider"), "there is no provider %q; did you mean %q? `heddle models` lists them", m.Provider, Nearest(m.Provider, c.known.Providers))
 	case m.Dialect != "":
-		m.Dialect = oneOf(c, m.Dialect, []string{string(Anthropic), string(OpenAI), string(OpenAIChat), string(Gemini)}, at("dialect")...)
+		m.Dialect = oneOf(c, m.Dialect, []Dialect{Anthropic, OpenAI, OpenAIChat, Gemini}, at("dialect")...)
 	}
 	c.address(&m.BaseURL, "http://127.0.0.1:8080/v1", at("base_url")...)
 	if m.APIKeyEnv != "" && (!envName.MatchString(m.APIKeyEnv) || credential.MatchString(m.APIKeyEnv)) {
@@ -128,9 +145,13 @@ func (c *checker) route(m *Model, at func(...string) []string) {
 	}
 	only("region", m.Region, Bedrock, Vertex)
 	only("project", m.Project, Vertex)
+	only("aws_profile", m.AWSProfile, Bedrock)
 	only("login", m.Login, ChatGPT)
 	if m.Region = strings.ToLower(m.Region); m.Region != "" && !cloudName.MatchString(m.Region) {
 		c.fail(at("region"), "region must look like \"us-east-1\" or \"global\"")
+	}
+	if m.Provider == Azure && m.BaseURL != "" && m.APIKeyEnv == "" && len(m.Headers.Names()) == 0 {
+		c.fail(at("base_url"), "a base_url is sent only the key that its table names; add api_key_env = \"AZURE_OPENAI_API_KEY\"")
 	}
 	if m.Provider == ChatGPT && m.BaseURL+m.APIKeyEnv+string(m.Dialect) != "" {
 		c.fail(at("provider"), "a chatgpt model is reached through `heddle login`; remove its base_url, api_key_env and dialect")

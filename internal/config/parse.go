@@ -69,10 +69,11 @@ func (c *checker) fail(key []string, format string, args ...any) {
 }
 
 // oneOf returns the choice that value spells, in any case.
-func oneOf[T ~string](c *checker, value T, choices []string, key ...string) T {
+func oneOf[T, C ~string](c *checker, value T, choices []C, key ...string) T {
 	word := strings.ToLower(strings.TrimSpace(string(value)))
-	if !slices.Contains(choices, word) {
-		c.fail(key, "%s cannot be %q; use one of %s", strings.Join(key, "."), value, strings.Join(choices, ", "))
+	if !slices.Contains(choices, C(word)) {
+		list := strings.ReplaceAll(strings.Trim(fmt.Sprint(choices), "[]"), " ", ", ")
+		c.fail(key, "%s cannot be %q; use one of %s", strings.Join(key, "."), value, list)
 	}
 	return T(word)
 }
@@ -148,7 +149,7 @@ func (c *checker) login(l *Login) {
 
 func (c *checker) sandbox(s *Sandbox) {
 	if s.Read != "" {
-		s.Read = oneOf(c, s.Read, []string{string(ReadHost), string(ReadWorkspace)}, "sandbox", "read")
+		s.Read = oneOf(c, s.Read, []Reach{ReadHost, ReadWorkspace}, "sandbox", "read")
 	}
 	for i, setting := range s.Env {
 		name, value, sets := strings.Cut(setting, "=")

@@ -1,0 +1,76 @@
+package redact
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+// Feature redacts all that a tool gives back. It belongs first among an
+// agent's features, so that it sees what the others add.
+func (r *Redactor) Feature() heddle.Feature {
+	return heddle.Feature{Name: "redact", AroundTool: r.around}
+}
+
+func (r *Redactor) around(ctx context.Context, call tool.Call, next tool.Handler) (tool.Result, error) {
+	// Any tool may write a file, and would put the placeholder in place of the real secret.
+	if holdsPlaceholder(call.Args) {
+		return tool.Errorf("%s: the arguments hold the placeholder of a secret that you cannot see, and writing it would destroy the secret. "+
+			"Leave it out: edit only the text around it. Nothing was run.", call.Name), nil
+	}
+	if call.Progress != nil {
+		live := r.Writer(shower(call.Progress))
+		defer live.Close()
+		call.Progress = func(text string) { _, _ = live.Write([]byte(text)) }
+	}
+	result, err := next(ctx, call)
+	if err != nil {
+		if text := r.Text(err.Error()); text != err.Error() {
+			err = errors.New(text)
+		}
+	}
+	return r.result(result), err
+}
+
+type shower func(text string)
+
+func (show shower) Write(p []byte) (int, error) {
+	show(string(p))
+	return len(p), nil
+}
+
+func holdsPlaceholder(args json.RawMessage) bool {
+	var decoded any
+	if bytes.Contains(args, []byte(`\u`)) && json.Unmarshal(args, &decoded) == nil {
+		args, _ = json.Marshal(decoded) // undoes needless escapes
+	}
+	return bytes.Contains(args, []byte(Placeholder))
+}
+
+func (r *Redactor) result(result tool.Result) tool.Result {
+	result.Parts, result.Notes = r.Parts(result.Parts), slices.Clone(result.Notes)
+	for i, note := range result.Notes {
+		result.Notes[i] = r.Text(note)
+	}
+	if details := r.Text(string(result.Details)); details != string(result.Details) {
+		if result.Details = json.RawMessage(details); !json.Valid(result.Details) {
+			result.Details = nil
+		}
+	}
+	return result
+}
+
+// Parts returns a copy of a message's parts with their text redacted.
+func (r *Redactor) Parts(parts []model.Part) []model.Part {
+	parts = slices.Clone(parts)
+	for i, part := range parts {
+		parts[i].Text = r.Text(part.Text)
+	}
+	return parts
+}
