@@ -1,0 +1,125 @@
+package history
+
+import (
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/model/scripted"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+// place is a workspace's directory of sessions, seen from the one called "now".
+type place struct {
+	testing.TB
+	history
+	dir string
+}
+
+func newPlace(t testing.TB) *place {
+	p := &place{TB: t, dir: t.TempDir()}
+	p.history = history{budget: time.Hour, Config: Config{Index: filepath.Join(p.dir, "odd ?#% name", "index"), Session: "now", Sessions: func() ([]Source, error) {
+		files, err := filepath.Glob(p.file("*"))
+		var sources []Source
+		for _, f := range files {
+			sources = append(sources, Source{strings.TrimSuffix(filepath.Base(f), ".db"), f})
+		}
+		return sources, err
+	}}}
+	return p
+}
+
+func (p *place) file(id string) string { return filepath.Join(p.dir, id+".db") }
+
+func (p *place) must(errs ...error) {
+	p.Helper()
+	if err := errors.Join(errs...); err != nil {
+		p.Fatal(err)
+	}
+}
+
+func (p *place) open(id string, turns ...scripted.Turn) *heddle.Session {
+	p.Helper()
+	cat := tool.Func("cat", "Read.", func(context.Context, struct{ Note string }) (string, error) { return "panic in ledger.go", nil })
+	s, err := heddle.Open(p.Context(), p.file(id), heddle.Agent{Model: scripted.New(turns...), Tools: []tool.Tool{cat}, Features: []heddle.Feature{New(p.Config)}})
+	p.must(err)
+	p.Cleanup(func() { s.Close() })
+	return s
+}
+
+// write adds an input for each text, in one transaction, which is far quicker than a run for each.
+func (p *place) write(id string, texts ...string) {
+	p.Helper()
+	p.must(p.open(id).Close())
+	db, err := sql.Open("sqlite", p.file(id))
+	p.must(err)
+	defer db.Close()
+	tx, err := db.Begin()
+	p.must(err)
+	var last record.EntryID
+	p.must(tx.QueryRow("SELECT count(*) FROM entries").Scan(&last))
+	for _, text := range texts {
+		last++
+		body, err := json.Marshal(record.Entry{
+			ID: last, Parent: last - 1, Kind: record.KindInput, Strand: heddle.Main, Time: time.Now(),
+			Message: &model.Message{Role: model.User, Parts: []model.Part{model.Text(text)}},
+		})
+		_, putErr := tx.Exec("INSERT INTO entries (id, parent, body) VALUES (?, ?, ?)", last, last-1, string(body))
+		p.must(err, putErr)
+	}
+	p.must(tx.Commit())
+}
+
+// age makes a session look as if it was last written long ago.
+func (p *place) age(id string) {
+	p.must(os.Chtimes(p.file(id), time.Time{}, time.Unix(1e9, 0)))
+}
+
+func (p *place) call(in arguments) (tool.Result, error) {
+	args, _ := json.Marshal(in)
+	return p.feature().Tools[0].Run(p.Context(), tool.Call{Args: args})
+}
+
+func (p *place) search(query string) string {
+	p.Helper()
+	result, err := p.call(arguments{Query: query})
+	p.must(err)
+	return result.Parts[0].Text
+}
+
+var hitLine = regexp.MustCompile(`(?m)^entry (\d+(?:, session \w+)?)`)
+
+// hits lists a report's hits, such as "3; 1, session old".
+func hits(report string) string {
+	var all []string
+	for _, m := range hitLine.FindAllStringSubmatch(report, -1) {
+		all = append(all, m[1])
+	}
+	return strings.Join(all, "; ")
+}
+
+func (p *place) finds(query, want string) {
+	p.Helper()
+	if report := p.search(query); hits(report) != want {
+		p.Errorf("%q found %q, want %q:\n%s", query, hits(report), want, report)
+	}
+}
+
+func (p *place) has(text string, mentions ...string) {
+	p.Helper()
+	for _, m := range mentions {
+		if !strings.Contains(text, m) {
+			p.Errorf("want %q in:\n%s", m, text)
+		}
+	}
+}
