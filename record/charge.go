@@ -1,6 +1,7 @@
 package record
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/heddle-agent/heddle/model"
@@ -39,13 +40,45 @@ const (
 
 // Totals sums charges. What is unknown is counted apart, never added as zero.
 type Totals struct {
-	Attempts int         `json:"attempts"`
-	Usage    model.Usage `json:"usage"`
-	CostUSD  float64     `json:"cost_usd"`
+	Attempts int
+	Usage    model.Usage
+	CostUSD  float64
 	// Unmetered counts attempts of unknown usage, and so of unknown cost.
-	Unmetered int `json:"unmetered,omitempty"`
+	Unmetered int
 	// Unpriced counts attempts of known usage at an unknown price.
-	Unpriced int `json:"unpriced,omitempty"`
+	Unpriced int
+}
+
+type totalsJSON struct {
+	// Input includes the tokens read from and written to a cache.
+	Input      int64 `json:"input_tokens"`
+	Output     int64 `json:"output_tokens"`
+	CacheRead  int64 `json:"cache_read_tokens"`
+	CacheWrite int64 `json:"cache_write_tokens"`
+	// CostUSD is null if nothing is known of the cost.
+	CostUSD   *float64 `json:"cost_usd"`
+	Attempts  int      `json:"attempts"`
+	Unmetered int      `json:"unreported_attempts,omitempty"`
+	Unpriced  int      `json:"unpriced_attempts,omitempty"`
+}
+
+// MarshalJSON implements [json.Marshaler].
+func (t Totals) MarshalJSON() ([]byte, error) {
+	j := totalsJSON{t.Usage.Prompt(), t.Usage.Output, t.Usage.CacheRead, t.Usage.CacheWrite, nil, t.Attempts, t.Unmetered, t.Unpriced}
+	if t.CostUSD > 0 || t.Unmetered+t.Unpriced == 0 {
+		j.CostUSD = &t.CostUSD
+	}
+	return json.Marshal(j)
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (t *Totals) UnmarshalJSON(text []byte) error {
+	*t = Totals{}
+	j := totalsJSON{CostUSD: &t.CostUSD}
+	err := json.Unmarshal(text, &j)
+	t.Attempts, t.Unmetered, t.Unpriced = j.Attempts, j.Unmetered, j.Unpriced
+	t.Usage = model.Usage{Input: j.Input - j.CacheRead - j.CacheWrite, CacheRead: j.CacheRead, CacheWrite: j.CacheWrite, Output: j.Output}
+	return err
 }
 
 // With returns the totals with c added.

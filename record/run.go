@@ -29,7 +29,8 @@ type Input struct {
 	Limits Limits `json:"limits,omitzero"`
 }
 
-// Limits bound a run. Zero means no bound.
+// Limits bound a run. A field that is not positive is no bound. Limits that
+// are all zero leave those of an open run as they are.
 type Limits struct {
 	// Steps is the most replies that the model may give.
 	Steps int `json:"steps,omitempty"`

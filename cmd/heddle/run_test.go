@@ -81,7 +81,7 @@ func TestStandardInputAndOtherDirectories(t *testing.T) {
 
 func TestALimitIsStoredWithTheSession(t *testing.T) {
 	u := newUser(t, steps(bash("echo 1"), bash("echo 2"), bash("echo 3"), bash("echo 4"), bash("echo 5"), say("done")))
-	u.has(&u.heddle(1, "run", "--max-steps", "2", "--model", "openai-chat/test", "go").stderr, "limit of 2 steps", "heddle run --session ")
+	u.has(&u.heddle(1, "run", "--max-steps", "2", "--model", "openai-chat/test", "go").stderr, "step limit of 2", "heddle run --session ")
 	u.heddle(1, "run", "--continue")
 	u.is([]any{len(u.server.Requests()), u.lastRequest().Dialect}, []any{4, modeltest.Chat})
 	u.is(&u.heddle(0, "run", "--continue", "--max-steps", "0").stdout, "done\n")

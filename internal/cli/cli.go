@@ -51,11 +51,12 @@ func Main(sys System) int {
   heddle run --continue`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(sys.runCommand(), sys.demoCommand(), sys.sessionsCommand(), sys.trustCommand(), sys.doctorCommand(), sys.versionCommand())
+	root.AddCommand(sys.runCommand(), sys.demoCommand(), sys.sessionsCommand(), sys.modelsCommand(), sys.loginCommand(), sys.trustCommand(), sys.doctorCommand(), sys.versionCommand())
 	root.SetArgs(sys.Args)
 	root.SetIn(sys.Stdin)
 	root.SetOut(sys.Stdout)
 	root.SetErr(sys.Stderr)
+	root.SetFlagErrorFunc(plainFlagError)
 	addCompletion(root)
 
 	// Cobra calls this once it has accepted the command line, so any error before it is one of usage.
@@ -72,6 +73,9 @@ func Main(sys System) int {
 		return int(status)
 	}
 	sys.say("%s", strings.TrimSpace(err.Error()))
+	if !accepted && cmd == root && len(sys.Args) > 0 && strings.Contains(sys.Args[0], " ") {
+		fmt.Fprintln(sys.Stderr, "To give Heddle a task: heddle run PROMPT")
+	}
 	if !accepted {
 		fmt.Fprintf(sys.Stderr, "Run `%s --help` for usage.\n", cmd.CommandPath())
 		return exitUsage
@@ -79,6 +83,17 @@ func Main(sys System) int {
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// plainFlagError keeps Go's names out of a complaint about a flag.
+func plainFlagError(_ *cobra.Command, err error) error {
+	text := err.Error()
+	if before, _, numeric := strings.Cut(text, "strconv.Parse"); numeric {
+		return errors.New(before + "it is not a value of that kind")
+	} else if strings.HasPrefix(text, "unknown shorthand flag") {
+		return fmt.Errorf("%s\nPut -- before a prompt that starts with a dash", transcript.Line(text, 100))
+	}
+	return err
 }
 
 // say tells the user something on standard error.

@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/heddle-agent/heddle/internal/models"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
 )
@@ -37,4 +40,23 @@ func (sys System) completeSession(cmd *cobra.Command, _ []string, prefix string)
 		}
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+func (sys System) completeModel(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	if setup, err := sys.setup(".", ""); err == nil {
+		names = slices.Sorted(maps.Keys(setup.Config.Models))
+	}
+	for _, provider := range models.Providers() {
+		names = append(names, provider+"/")
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
+}
+
+func (sys System) completeProfile(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	setup, err := sys.setup(".", "")
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveError
+	}
+	return slices.Sorted(maps.Keys(setup.Config.Profiles)), cobra.ShellCompDirectiveNoFileComp
 }

@@ -47,11 +47,12 @@ func (sys System) demo(ctx context.Context, keep, noSandbox bool) error {
 	sys.say("demo: the model is scripted; the engine, the tools and the jail are real")
 	sys.say("task: %q, in %s", demo.Prompt, project)
 	err = headless{
-		sys:    sys,
-		client: client.InProcess(&daemon.Server{Home: home.Dir(state), Model: demo.Model()}),
-		open:   protocol.OpenRequest{Dir: project, Env: sys.Env, Options: protocol.Options{NoSandbox: &noSandbox}},
-		input:  &record.Input{Parts: []model.Part{model.Text(demo.Prompt)}},
-		view:   &plainView{sys: sys, throwaway: true},
+		sys:       sys,
+		client:    client.InProcess(&daemon.Server{Home: home.Dir(state), Model: demo.Model()}),
+		open:      protocol.OpenRequest{Dir: project, Env: sys.Env, Options: protocol.Options{NoSandbox: &noSandbox}},
+		send:      &protocol.SendRequest{Input: record.Input{Parts: []model.Part{model.Text(demo.Prompt)}}},
+		needsJail: true,
+		view:      &plainView{sys: sys, throwaway: true},
 	}.run(ctx)
 	if err == nil {
 		sys.say("for real work, set ANTHROPIC_API_KEY or OPENAI_API_KEY and, in your project: heddle run %q", demo.Prompt)

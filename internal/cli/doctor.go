@@ -67,8 +67,14 @@ func (sys System) examine(ctx context.Context, dir, file string) []check {
 		checks = append(checks, check{Name: "configuration", Status: "warn", Detail: warning})
 	}
 	checks = append(checks, checked("state directory", string(setup.Home), writable(setup.Home), "fail"))
-	_, err = setup.Model()
-	checks = append(checks, checked("model", setup.Settings.Model+" (not called)", err, "warn"))
+	if set, err := setup.Models(ctx); err != nil {
+		checks = append(checks, checked("model", "", err, "warn"))
+	} else {
+		checks = append(checks, checked("model", strings.TrimSpace(set.Main[0].Info().Name+" "+set.Why)+"; not called", nil, ""))
+		for _, warning := range set.Warnings {
+			checks = append(checks, check{Name: "model", Status: "warn", Detail: warning})
+		}
+	}
 
 	for _, f := range workspace.Probe(ctx, setup.Workspace("")) {
 		c := check{Name: f.Name, Status: "ok", Detail: f.Detail}
@@ -81,15 +87,16 @@ func (sys System) examine(ctx context.Context, dir, file string) []check {
 }
 
 func writable(dir home.Dir) error {
+	probe := dir.Path(fmt.Sprint("doctor-", os.Getpid()))
+	defer os.Remove(probe)
 	err := os.MkdirAll(string(dir), 0o700)
-	var probe string
 	if err == nil {
-		probe, err = os.MkdirTemp(string(dir), "doctor-")
+		err = os.WriteFile(probe, make([]byte, 1<<20), 0o600)
 	}
 	if err != nil {
-		return fmt.Errorf("%w; set HEDDLE_HOME to a directory that you can write to", err)
+		return dir.Unwritable(err)
 	}
-	return os.Remove(probe)
+	return nil
 }
 
 func (sys System) report(checks []check, asJSON bool) error {

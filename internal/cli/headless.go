@@ -21,9 +21,13 @@ type headless struct {
 	sys    System
 	client *client.Client
 	open   protocol.OpenRequest
-	// input is nil to finish what the session left unfinished.
-	input *record.Input
-	view  view
+	// send is nil to finish what the session left unfinished.
+	send *protocol.SendRequest
+	// compact comes before the input or, on an idle session with none, in place of going on.
+	compact bool
+	// needsJail refuses to start without one, where otherwise only commands would fail.
+	needsJail bool
+	view      view
 }
 
 func (h headless) run(ctx context.Context) error {
@@ -38,7 +42,7 @@ func (h headless) run(ctx context.Context) error {
 	if err != nil {
 		return h.view.fail("", err)
 	}
-	h.view.opened(session.Opened, h.input == nil)
+	h.view.opened(session.Opened, h.send == nil && !h.compact)
 	outcome, err := h.follow(ctx, session, signals)
 	// From here a signal ends the process at once, which loses nothing.
 	signal.Stop(signals)
@@ -60,14 +64,27 @@ func (h headless) run(ctx context.Context) error {
 	return exit(exitFailed)
 }
 
-func (h headless) follow(ctx context.Context, session *client.Session, signals <-chan os.Signal) (_ record.Outcome, err error) {
-	var run record.RunID
-	if h.input == nil {
-		run, err = session.Resume(ctx)
-	} else {
-		// A steer, so that it joins an interrupted run, behind the results that that one owes.
-		run, err = session.Send(ctx, record.Steer, *h.input)
+func (h headless) start(ctx context.Context, session *client.Session) (run record.RunID, err error) {
+	if h.needsJail {
+		err = session.CheckJail(ctx)
 	}
+	if err == nil && h.compact {
+		run, err = session.Compact(ctx)
+	}
+	switch {
+	case err != nil:
+	case h.send != nil:
+		// A steer, so that it joins an interrupted run, behind the results that that one owes.
+		h.send.Delivery = record.Steer
+		return session.Send(ctx, *h.send)
+	case !h.compact:
+		return session.Resume(ctx)
+	}
+	return run, err
+}
+
+func (h headless) follow(ctx context.Context, session *client.Session, signals <-chan os.Signal) (record.Outcome, error) {
+	run, err := h.start(ctx, session)
 	if err != nil {
 		return record.Outcome{}, err
 	}

@@ -153,7 +153,8 @@ type briefPrinter struct{ progress transcript.Progress }
 
 func (p *briefPrinter) print(w io.Writer, item protocol.Item) {
 	if s := item.Session; s != nil {
-		header := fmt.Sprintf("session    %s, %s\nworkspace  %s\nmodel      %s\nusage      %s", s.ID, s.Status, s.Workspace, s.Model, transcript.Spending(s.Totals))
+		header := fmt.Sprintf("session    %s, %s\nworkspace  %s\nmodel      %s\nusage      %s\ncontext    %s",
+			s.ID, s.Status, s.Workspace, s.Model, transcript.Spending(s.Totals), transcript.Context(*s.Context))
 		fmt.Fprintln(w, transcript.Safe(header))
 		return
 	}

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-agent/heddle/internal/config"
-	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
 )
@@ -36,7 +35,7 @@ func (sys System) trust(dir string, yes bool) error {
 	if err != nil {
 		return err
 	}
-	path := home.ProjectConfig(setup.Settings.Workspace)
+	path := setup.Home.ProjectConfig(setup.Settings.Workspace)
 	file, err := config.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		sys.say("there is no %s, and so nothing to trust", path)

@@ -42,6 +42,9 @@ func (v *plainView) opened(s protocol.Opened, resuming bool) {
 	} else if resuming && s.Last != nil && s.Last.Status == record.Completed {
 		state = " · its last run had completed"
 	}
+	if s.Why != "" {
+		state = " (" + s.Why + ")" + state
+	}
 	v.sys.say("session %s · %s%s", s.ID, s.Model, state)
 	for _, warning := range s.Warnings {
 		v.warn(warning)
@@ -68,6 +71,8 @@ func (v *plainView) warn(text string) {
 func (v *plainView) ended(session string, o record.Outcome) (err error) {
 	if text := strings.TrimRight(o.Text, " \r\n"); text != "" {
 		_, err = fmt.Fprintln(v.sys.Stdout, transcript.Safe(text))
+	} else if o.Status == record.Completed && o.Steps > 0 {
+		v.warn("the model ended the run with an empty answer")
 	}
 	if o.Reason != "" {
 		v.sys.say("%s", o.Reason)

@@ -17,26 +17,13 @@ type jsonView struct {
 }
 
 type jsonResult struct {
-	Type    string    `json:"type"`
-	Status  string    `json:"status"`
-	Text    string    `json:"text"`
-	Error   string    `json:"error,omitempty"`
-	Session string    `json:"session"`
-	Steps   int       `json:"steps"`
-	Usage   jsonUsage `json:"usage"`
-}
-
-type jsonUsage struct {
-	// InputTokens includes those read from and written to a cache.
-	InputTokens      int64 `json:"input_tokens"`
-	OutputTokens     int64 `json:"output_tokens"`
-	CacheReadTokens  int64 `json:"cache_read_tokens"`
-	CacheWriteTokens int64 `json:"cache_write_tokens"`
-	// CostUSD is null unless something that was used has a known price.
-	CostUSD *float64 `json:"cost_usd"`
-	// These attempts are left out of the cost, and the unreported ones of the tokens too.
-	Unreported int `json:"unreported_attempts,omitempty"`
-	Unpriced   int `json:"unpriced_attempts,omitempty"`
+	Type    string        `json:"type"`
+	Status  string        `json:"status"`
+	Text    string        `json:"text"`
+	Error   string        `json:"error,omitempty"`
+	Session string        `json:"session"`
+	Steps   int           `json:"steps"`
+	Usage   record.Totals `json:"usage"`
 }
 
 func (v *jsonView) write(line any) error {
@@ -50,7 +37,7 @@ func (*jsonView) previews() bool { return true }
 // Errors in writing are reported by the last write, since the encoder keeps them.
 
 func (v *jsonView) opened(s protocol.Opened, _ bool) {
-	_ = v.write(map[string]string{"type": "session", "session": s.ID, "workspace": s.Workspace, "model": s.Model})
+	_ = v.write(map[string]string{"type": "session", "session": s.ID, "workspace": s.Workspace, "model": s.Model, "why": s.Why})
 	for _, warning := range s.Warnings {
 		v.warn(warning)
 	}
@@ -68,18 +55,10 @@ func (v *jsonView) warn(text string) {
 }
 
 func (v *jsonView) ended(session string, o record.Outcome) error {
-	t := o.Totals
-	usage := jsonUsage{
-		InputTokens: t.Usage.Prompt(), OutputTokens: t.Usage.Output, CacheReadTokens: t.Usage.CacheRead, CacheWriteTokens: t.Usage.CacheWrite,
-		Unreported: t.Unmetered, Unpriced: t.Unpriced,
-	}
-	if t.CostUSD > 0 || t.Unmetered+t.Unpriced == 0 {
-		usage.CostUSD = &t.CostUSD
-	}
 	if o.Reason != "" {
 		v.sys.say("%s", o.Reason)
 	}
-	return v.write(jsonResult{Type: "result", Status: string(o.Status), Text: o.Text, Error: o.Reason, Session: session, Steps: o.Steps, Usage: usage})
+	return v.write(jsonResult{Type: "result", Status: string(o.Status), Text: o.Text, Error: o.Reason, Session: session, Steps: o.Steps, Usage: o.Totals})
 }
 
 func (v *jsonView) fail(session string, err error) error {

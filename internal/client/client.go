@@ -36,8 +36,14 @@ func (c *Client) Attach(ctx context.Context, req protocol.OpenRequest) (*Session
 }
 
 // Send gives the session an input, and names the run that it starts or joins.
-func (s *Session) Send(ctx context.Context, how record.Delivery, in record.Input) (record.RunID, error) {
-	return s.server.Send(ctx, protocol.SendRequest{Session: s.ID, Delivery: how, Input: in})
+func (s *Session) Send(ctx context.Context, req protocol.SendRequest) (record.RunID, error) {
+	req.Session = s.ID
+	return s.server.Send(ctx, req)
+}
+
+// Compact asks for the session's history to be compacted, and names the run that will do it.
+func (s *Session) Compact(ctx context.Context) (record.RunID, error) {
+	return s.server.Compact(ctx, s.ID)
 }
 
 // Resume goes on with what the session left unfinished.

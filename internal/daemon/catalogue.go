@@ -62,7 +62,7 @@ func (s *Server) find(ctx context.Context, id, dir string) (*stored, error) {
 
 func (s *stored) describe() (protocol.Session, error) {
 	d := protocol.Session{
-		ID: s.place.ID, Title: s.settings.Title, Workspace: s.settings.Workspace, Model: s.settings.Model,
+		ID: s.place.ID, Title: s.settings.Title, Workspace: s.settings.Workspace, Model: s.settings.Using,
 		Created: s.settings.Created, Updated: s.place.Updated.UTC(),
 	}
 	strands, err := s.Strands()
@@ -130,7 +130,11 @@ func (s *Server) Read(ctx context.Context, req protocol.ReadRequest) iter.Seq2[p
 
 func (s *stored) read(whole bool, yield func(protocol.Item) bool) error {
 	d, err := s.describe()
-	if err != nil || !yield(protocol.Item{Type: "session", Session: &d}) {
+	if err != nil {
+		return err
+	}
+	usage, err := s.Context(heddle.Main)
+	if d.Context = &usage; err != nil || !yield(protocol.Item{Type: "session", Session: &d}) {
 		return err
 	}
 	for entry, err := range s.Entries(0) {

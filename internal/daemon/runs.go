@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -29,6 +30,19 @@ func (s *Server) Send(_ context.Context, req protocol.SendRequest) (record.RunID
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	main, err := r.Info()
+	if err != nil {
+		return "", err
+	}
+	if req.Input.Parts, err = r.Clean(req.Input.Parts); err != nil {
+		return "", protocol.Invalid(err)
+	}
+	// A schema lasts for one task, which an input that joins its run is part of.
+	if req.OutputSchema != "" || main.Open == "" {
+		if err := r.SetOutputSchema(req.OutputSchema); err != nil {
+			return "", protocol.Invalid(err)
+		}
+	}
 	return r.send(req.Delivery, req.Input)
 }
 
@@ -44,7 +58,10 @@ func (r *resident) send(how record.Delivery, in record.Input) (record.RunID, err
 	return receipt.Runs[0].ID, nil
 }
 
-func (r *resident) limits() record.Limits { return record.Limits{Steps: r.Settings.MaxSteps} }
+func (r *resident) limits() record.Limits {
+	// Negative lifts the limit of a run that is open, where zero would leave it.
+	return record.Limits{Steps: cmp.Or(r.Settings.MaxSteps, -1), CostUSD: r.Settings.MaxCost}
+}
 
 // title is the start of a session's first request.
 func title(prompt string) string {
@@ -82,7 +99,8 @@ func (s *Server) Resume(_ context.Context, id string) (record.RunID, error) {
 	case outcome == nil:
 		return "", protocol.Invalid(errors.New("the session has nothing to go on with; give a prompt"))
 	case outcome.Status == record.Completed:
-		return main.Last, nil
+		_, err := r.Commit()
+		return main.Last, err
 	}
 	nudge := heddle.Text("The last run stopped before its task was done, and the user wants you to go on with it.")
 	nudge.Note = true
@@ -92,6 +110,24 @@ func (s *Server) Resume(_ context.Context, id string) (record.RunID, error) {
 func (r *resident) lastRun() (record.RunID, error) {
 	main, err := r.Info()
 	return main.Last, err
+}
+
+// Compact implements [protocol.Server].
+func (s *Server) Compact(_ context.Context, id string) (record.RunID, error) {
+	r, err := s.resident(id)
+	if err != nil {
+		return "", err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, err := r.Commit(); err != nil {
+		return "", err
+	}
+	run, err := r.Compact()
+	if err != nil {
+		return "", err
+	}
+	return run.ID, nil
 }
 
 // Abort implements [protocol.Server].

@@ -41,11 +41,14 @@ func (s *Server) Open(ctx context.Context, req protocol.OpenRequest) (protocol.O
 	if err != nil {
 		return protocol.Opened{}, err
 	}
-	setup, err := host.Load(s.Home, req.Env, withOptions(settings, req.Options))
+	if settings, err = withOptions(settings, req.Options); err != nil {
+		return protocol.Opened{}, protocol.Invalid(err)
+	}
+	setup, err := host.Load(s.Home, req.Env, settings)
 	if err != nil {
 		return protocol.Opened{}, protocol.Invalid(err)
 	}
-	assembly, err := s.assemble(setup, place)
+	assembly, err := setup.Assemble(ctx, place, s.Model)
 	if err != nil {
 		return protocol.Opened{}, protocol.Invalid(err)
 	}
@@ -55,7 +58,7 @@ func (s *Server) Open(ctx context.Context, req protocol.OpenRequest) (protocol.O
 	} else if err != nil {
 		return protocol.Opened{}, err
 	}
-	opened := protocol.Opened{ID: place.ID, Workspace: session.Settings.Workspace, Model: session.Settings.Model, Warnings: setup.Warnings}
+	opened := protocol.Opened{ID: place.ID, Workspace: session.Settings.Workspace, Model: session.Settings.Using, Why: assembly.Why, Warnings: setup.Warnings}
 	if err := locate(session, &opened); err != nil {
 		return protocol.Opened{}, errors.Join(err, session.Close())
 	}
@@ -85,16 +88,6 @@ func locate(session *host.Session, opened *protocol.Opened) error {
 	return err
 }
 
-func (s *Server) assemble(setup *host.Setup, place home.Session) (_ *host.Assembly, err error) {
-	m := s.Model
-	if m != nil {
-		setup.Settings.Model = m.Info().Name
-	} else if m, err = setup.Model(); err != nil {
-		return nil, err
-	}
-	return setup.Assemble(m, place)
-}
-
 // choose finds the session that a request means, and the settings that it starts from.
 func (s *Server) choose(ctx context.Context, req protocol.OpenRequest) (home.Session, host.Settings, error) {
 	if req.Session == "" && !req.Continue {
@@ -108,13 +101,40 @@ func (s *Server) choose(ctx context.Context, req protocol.OpenRequest) (home.Ses
 	return found.place, found.settings, found.Close()
 }
 
-func withOptions(s host.Settings, o protocol.Options) host.Settings {
+func withOptions(s host.Settings, o protocol.Options) (_ host.Settings, err error) {
+	if o.Profile != nil {
+		s.Model = ""
+	}
+	if o.Thinking != nil {
+		if s.Thinking = o.Thinking; *o.Thinking == model.ThinkingDefault {
+			s.Thinking = nil
+		}
+	}
 	override(&s.Model, o.Model)
+	override(&s.Profile, o.Profile)
 	override(&s.Config, o.Config)
 	override(&s.MaxSteps, o.MaxSteps)
+	override(&s.MaxCost, o.MaxCost)
+	override(&s.Network, o.Network)
 	override(&s.NoSandbox, o.NoSandbox)
 	override(&s.AllowHome, o.AllowHome)
-	return s
+	s.Workspace, err = relocate(s.Workspace, o.Workspace)
+	return s, err
+}
+
+// relocate follows a project that has moved, and refuses any other change of workspace.
+func relocate(stored string, given *string) (string, error) {
+	_, gone := home.Workspace(stored)
+	if given == nil && gone != nil {
+		return "", fmt.Errorf("the session's workspace %s is gone; if it has moved, say where with -C", stored)
+	} else if given == nil {
+		return stored, nil
+	}
+	root, err := home.Workspace(*given)
+	if err == nil && gone == nil && root != stored {
+		err = fmt.Errorf("the session belongs to %s; leave out -C, or start a new session", stored)
+	}
+	return root, err
 }
 
 func override[T any](setting, given *T) {

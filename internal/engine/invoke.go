@@ -59,7 +59,7 @@ func (j *job) invoke(ctx context.Context, inv planner.Invoke) planner.Event {
 		result = tool.Errorf("%s: %v", t.Name, err)
 	}
 	if stopped {
-		why := "\nInterrupted: " + context.Cause(ctx).Error() + " while this call was running, so it may have had only part of its effect."
+		const why = "\nInterrupted: the run was stopped during this call, so it may have had only part of its effect."
 		result.Parts = append(slices.Clip(result.Parts), model.Text(why))
 	}
 	return planner.Returned{Index: inv.Index, Result: cleanResult(result), Interrupted: stopped}

@@ -2,6 +2,7 @@
 //
 //	config.toml, trust.toml, AGENTS.md
 //	workspaces/NAME-HASH/private/          the jail's temp and cache directories
+//	workspaces/NAME-HASH/history.db        the search index
 //	workspaces/NAME-HASH/sessions/ID/      session.db and blobs/
 package home
 
@@ -40,6 +41,14 @@ func (d Dir) Path(parts ...string) string {
 
 // Private is where a workspace's temp and cache directories are kept.
 func (d Dir) Private(root string) string { return d.Path("workspaces", workspaceKey(root), "private") }
+
+// Index is the search index of a workspace's sessions. It is only a cache.
+func (d Dir) Index(root string) string { return d.Path("workspaces", workspaceKey(root), "history.db") }
+
+// Unwritable adds the remedy to an error in writing to the state directory.
+func (d Dir) Unwritable(err error) error {
+	return fmt.Errorf("%w; make room in %s (workspaces/*/private holds only caches), or set HEDDLE_HOME to a directory that you can write to", err, d)
+}
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 

@@ -38,7 +38,7 @@ func (d Dir) NewSession(root string) Session {
 // Create makes the session's directory, such that it outlasts a power cut.
 func (d Dir) Create(s Session) error {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
-		return fmt.Errorf("%w; set HEDDLE_HOME to a directory that you can write to", err)
+		return d.Unwritable(err)
 	}
 	for dir := s.Dir; dir != string(d); {
 		dir = filepath.Dir(dir)

@@ -1,8 +1,10 @@
 package home
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"os"
 	"path/filepath"
 
 	"github.com/heddle-agent/heddle/internal/config"
@@ -13,8 +15,22 @@ type trustFile struct {
 	Files map[string]string `toml:"files"`
 }
 
-// ProjectConfig is where a workspace keeps its own configuration.
-func ProjectConfig(root string) string { return filepath.Join(root, ".heddle", "config.toml") }
+// ProjectConfig is where a workspace's project keeps its configuration: the nearest
+// such file up to the top of its repository, or else the workspace's own.
+func (d Dir) ProjectConfig(root string) string {
+	in := func(dir string) string { return filepath.Join(dir, ".heddle", "config.toml") }
+	exists := func(path string) bool { _, err := os.Lstat(path); return err == nil }
+	nearest := ""
+	for dir := root; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if nearest == "" && in(dir) != d.Path("config.toml") && exists(in(dir)) {
+			nearest = in(dir)
+		}
+		if exists(filepath.Join(dir, ".git")) {
+			return cmp.Or(nearest, in(root))
+		}
+	}
+	return in(root)
+}
 
 // Trusts reports whether the user has approved exactly this content of the file.
 func (d Dir) Trusts(f config.File) (bool, error) {

@@ -5,9 +5,14 @@ package host
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
 
 	"github.com/heddle-agent/heddle"
-	"github.com/heddle-agent/heddle/coding"
+	"github.com/heddle-agent/heddle/internal/feature/images"
+	"github.com/heddle-agent/heddle/internal/feature/redact"
+	"github.com/heddle-agent/heddle/internal/feature/schema"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/models"
 	"github.com/heddle-agent/heddle/model"
@@ -19,50 +24,79 @@ type Session struct {
 	*heddle.Session
 	Settings  Settings
 	Workspace *workspace.Local
-	facts     *heddle.Facts
+
+	facts    *heddle.Facts
+	schema   atomic.Pointer[schema.Schema]
+	redactor *redact.Redactor
+	// side is the most pixels that an image may have along a side.
+	side int
 }
 
 // Assembly is a session's parts, checked and not yet opened.
 type Assembly struct {
+	// Why says how the model was chosen.
+	Why string
+
 	session *Session
 	agent   heddle.Agent
 	home    home.Dir
 	place   home.Session
 }
 
-// Model opens the model that the settings name, and fills in the default if they name none.
-func (s *Setup) Model() (model.Model, error) {
-	set, err := models.Open(context.Background(), models.Request{Config: s.Config, Env: s.Env, Home: s.Home, Model: s.Settings.Model})
-	if err != nil {
-		return nil, err
-	}
-	s.Settings.Model = set.Main[0].Info().Name
-	return set.Main[0], nil
+// Models opens the models that the settings come to.
+func (s *Setup) Models(ctx context.Context) (*models.Set, error) {
+	return models.Open(ctx, models.Request{
+		Config: s.Config, Env: s.Env, Home: s.Home,
+		Model: s.Settings.Model, Profile: s.Settings.Profile, Thinking: s.Settings.Thinking,
+	})
 }
 
-// Assemble builds the agent. An error is one in the configuration, and nothing has been stored.
-func (s *Setup) Assemble(m model.Model, place home.Session) (*Assembly, error) {
-	guidance, err := s.guidance()
-	if err != nil {
+// Assemble builds the agent, on standIn if that is not nil. An error is one in the
+// configuration, and nothing has been stored.
+func (s *Setup) Assemble(ctx context.Context, place home.Session, standIn model.Model) (_ *Assembly, err error) {
+	set := &models.Set{Main: []model.Model{standIn}}
+	if standIn == nil {
+		if set, err = s.Models(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.adopt(set); err != nil {
 		return nil, err
 	}
-	local, err := workspace.Open(s.Workspace(place.Blobs()))
-	if err != nil {
+	session := &Session{Settings: s.Settings, redactor: redact.New(set.Secrets.Values...), side: images.Side(slices.Concat(set.Main, set.Vision)...)}
+	if err := session.SetOutputSchema(s.Settings.OutputSchema); err != nil {
 		return nil, err
 	}
-	tools, err := coding.New(coding.Config{
-		Workspace: local, Prompt: s.Config.Prompt.Replace, Append: s.Config.Prompt.Append,
-		UserGuidance: guidance, Disable: s.Config.Tools.Disable,
-	})
-	if err != nil {
-		return nil, errors.Join(err, local.Close())
+	policy := s.Workspace(place.Blobs())
+	policy.Secrets, policy.Redact = append(policy.Secrets, set.Secrets.Names...), session.redactor.Writer
+	if session.Workspace, err = workspace.Open(policy); err != nil {
+		return nil, err
 	}
-	session := &Session{Settings: s.Settings, Workspace: local}
-	own := heddle.Feature{Name: featureName, Open: func(_ *heddle.Session, facts *heddle.Facts) error {
-		session.facts = facts
-		return nil
-	}}
-	return &Assembly{session, heddle.Agent{Model: m, Features: []heddle.Feature{own, tools}}, s.Home, place}, nil
+	features, err := s.features(session, place)
+	if err != nil {
+		return nil, errors.Join(err, session.Workspace.Close())
+	}
+	retry := s.Config.Retry
+	agent := heddle.Agent{
+		Model: set.Main[0], Fallbacks: set.Main[1:], Summarize: set.Summarize, Vision: set.Vision, Models: set.Named,
+		Features: features, CompactAt: s.Config.Compaction.At,
+		Retry: heddle.Retry{Attempts: retry.Attempts, First: retry.First.Duration, Longest: retry.Longest.Duration, Patience: retry.Patience.Duration},
+	}
+	return &Assembly{Why: set.Why, session: session, agent: agent, home: s.Home, place: place}, nil
+}
+
+// adopt records the choice of models, unless a limit cannot be kept with them.
+func (s *Setup) adopt(set *models.Set) error {
+	for _, m := range slices.Concat(set.Main, set.Summarize, set.Vision) {
+		if info := m.Info(); s.Settings.MaxCost > 0 && info.Price == nil {
+			return fmt.Errorf("--max-cost needs a price for %s; give it prices in a [models] table, or lift the limit with --max-cost 0", info.Name)
+		}
+	}
+	if s.Settings.Using = set.Main[0].Info().Name; set.Pin != "" {
+		s.Settings.Model = set.Pin
+	}
+	s.Warnings = append(s.Warnings, set.Warnings...)
+	return nil
 }
 
 // Open opens the session, paused, creating it if it is new.
@@ -76,6 +110,11 @@ func (a *Assembly) Open(ctx context.Context) (_ *Session, err error) {
 		return nil, errors.Join(err, s.Workspace.Close())
 	}
 	return s, nil
+}
+
+// Clean makes an input fit to be stored: free of secrets, and with images that the models take.
+func (s *Session) Clean(parts []model.Part) ([]model.Part, error) {
+	return images.Fit(s.redactor.Parts(parts), s.side)
 }
 
 // Close stops the session's work and then ends every process in its jail.

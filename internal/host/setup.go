@@ -6,7 +6,9 @@ import (
 	"io/fs"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/heddle-agent/heddle/coding"
 	"github.com/heddle-agent/heddle/internal/config"
@@ -46,7 +48,7 @@ func Load(dir home.Dir, env config.Env, settings Settings) (*Setup, error) {
 }
 
 func (s *Setup) addProject() error {
-	path := home.ProjectConfig(s.Settings.Workspace)
+	path := s.Home.ProjectConfig(s.Settings.Workspace)
 	file, err := config.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || slices.Contains(s.Files, path) {
 		return nil
@@ -61,12 +63,34 @@ func (s *Setup) addProject() error {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("skipped %s, which is new or has changed; `heddle trust` shows it and asks you", path))
 		return nil
 	}
-	return s.Add(file)
+	own := len(s.Config.Sandbox.Hide)
+	err = s.Add(file)
+	// The project's paths mean the same from whichever of its directories Heddle is run.
+	if top := filepath.Dir(filepath.Dir(path)); top != s.Settings.Workspace {
+		for i, pattern := range s.Config.Sandbox.Hide[own:] {
+			s.Config.Sandbox.Hide[own+i] = anchor(pattern, top)
+		}
+	}
+	return err
 }
+
+// anchor rewrites a hide pattern that is relative to the workspace as one relative to dir.
+func anchor(pattern, dir string) string {
+	dir = globSpecial.ReplaceAllString(dir, `\$0`)
+	switch {
+	case filepath.IsAbs(pattern) || strings.HasPrefix(pattern, "~/"):
+		return pattern
+	case strings.Contains(strings.TrimSuffix(pattern, "/"), "/"):
+		return filepath.Join(dir, pattern)
+	}
+	return filepath.Join(dir, "**", pattern)
+}
+
+var globSpecial = regexp.MustCompile(`[*?\[\]{}\\]`)
 
 // Add lays one more file over the configuration.
 func (s *Setup) Add(file config.File) error {
-	known := config.Known{Tools: coding.ToolNames(), Providers: models.Providers(), Models: slices.Collect(maps.Keys(s.Config.Models)), Home: s.Env.Get("HOME")}
+	known := config.Known{Tools: toolNames(), Providers: models.Providers(), Models: slices.Collect(maps.Keys(s.Config.Models)), Home: s.Env.Get("HOME")}
 	top, err := config.Parse(file, known)
 	if err == nil {
 		s.Config, s.Files = s.Config.Over(top), append(s.Files, file.Path)
@@ -81,7 +105,7 @@ func (s *Setup) Workspace(blobs string) workspace.Config {
 		Root: s.Settings.Workspace, State: string(s.Home), Private: s.Home.Private(s.Settings.Workspace), Blobs: blobs,
 		Environ: append([]string{}, s.Env...), Env: sandbox.Env, Secrets: models.SecretNames(s.Config),
 		Hide: sandbox.Hide, ReadWorkspaceOnly: sandbox.Read == config.ReadWorkspace, CacheLimit: sandbox.CacheLimit.Bytes,
-		AllowHome: s.Settings.AllowHome, Disabled: s.Settings.NoSandbox,
+		Network: s.Settings.Network, AllowHome: s.Settings.AllowHome, Disabled: s.Settings.NoSandbox,
 	}
 	for _, m := range sandbox.Mounts {
 		c.Mounts = append(c.Mounts, workspace.Mount{Path: m.Path, Writable: m.Write})

@@ -41,7 +41,7 @@ func (s *step) advanceAsk() bool {
 func (r *Run) limit() string {
 	switch l := r.Limits; {
 	case l.Steps > 0 && r.Steps >= l.Steps:
-		return fmt.Sprintf("the run reached its limit of %d steps", l.Steps)
+		return fmt.Sprintf("the run reached its step limit of %d", l.Steps)
 	case l.CostUSD > 0 && r.Totals.CostUSD >= l.CostUSD:
 		return fmt.Sprintf("the run reached its cost limit of $%g", l.CostUSD)
 	case l.CostUSD > 0 && r.Uncosted:

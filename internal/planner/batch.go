@@ -23,6 +23,8 @@ func (s *step) openBatch(reply record.EntryID, calls []model.Call, traits []Trai
 	for i, call := range calls {
 		c := Call{Traits: traits[i], Call: call}
 		switch {
+		case stuck && run.Streak.Turns >= endAfter:
+			c.refuse("Not run: this same call was refused last turn, so the run ends here.")
 		case stuck:
 			c.refuse("Not run: this same call has failed %d turns running. Do something different; one more repeat ends the run.", run.Streak.Turns)
 		case call.Flaw == model.FlawCut:
@@ -136,10 +138,11 @@ func (s *step) dispatch(b *Batch) {
 func (s *step) writeResults(b *Batch) bool {
 	for ; b.Written < len(b.Calls) && b.Calls[b.Written].Result != nil; b.Written++ {
 		c := &b.Calls[b.Written]
-		s.write(record.Entry{Kind: record.KindResult, Details: c.Result.Details, Message: &model.Message{
-			Role: model.Tool, Parts: c.Result.Parts, CallID: c.Call.ID, ToolName: c.Call.Name, IsError: c.Result.IsError,
-		}})
-		b.Worked = b.Worked || !c.Result.IsError
+		m := model.Message{Role: model.Tool, Parts: c.Result.Parts, CallID: c.Call.ID, ToolName: c.Call.Name, IsError: c.Result.IsError}
+		s.write(record.Entry{Kind: record.KindResult, Details: c.Result.Details, Message: &m})
+		if b.Worked = b.Worked || !m.IsError; !b.Worked && c.Call.Flaw == "" {
+			b.Failures = withFailure(b.Failures, m)
+		}
 		for _, note := range c.Result.Notes {
 			if !slices.Contains(b.Notes, note) {
 				b.Notes = append(b.Notes, note)

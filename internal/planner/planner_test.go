@@ -208,6 +208,19 @@ func TestARepeatedFailureIsRefusedAndThenEndsTheRun(t *testing.T) {
 	s.on(calls(same), "reply result:Not-run end:failed")
 }
 
+func TestOnlyIdenticalFailuresAreAStreak(t *testing.T) {
+	s := newScene(t)
+	fail := func(format string, turns int) {
+		for i := range turns {
+			s.on(calls("{}"), "reply >invoke:0")
+			s.on(Returned{Result: tool.Errorf(format, i)}, "result:no >request")
+		}
+	}
+	fail("no: %d of 10 are ready", 6)
+	fail("no: FAIL in 0.%ds", 3)
+	s.on(calls("{}"), "reply result:Not-run >request")
+}
+
 func TestP6CutCallsNeverRunAndAFewEndTheRun(t *testing.T) {
 	s := newScene(t)
 	for _, args := range []string{`{"path":"a.go","content":"pack`, `{"path":"a.go","con`, `[1]`, `{"path`} {

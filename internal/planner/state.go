@@ -107,9 +107,10 @@ type Batch struct {
 	Calls []Call         `json:"calls"`
 	// Written counts the leading calls whose results are in the tree.
 	Written int `json:"written,omitempty"`
-	// Worked says that some call succeeded.
-	Worked bool     `json:"worked,omitempty"`
-	Notes  []string `json:"notes,omitempty"`
+	// Worked says that some call succeeded. Until then, Failures is a digest of the results.
+	Failures string   `json:"failures,omitempty"`
+	Worked   bool     `json:"worked,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
 }
 
 // Call is one call of a batch.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,15 +19,16 @@ const (
 	endAfter = refuseAfter + 1
 )
 
-// Streak counts consecutive turns that made the same calls and saw them all fail.
-// A turn in which anything worked is progress, and ends it.
+// Streak counts consecutive turns that made the same calls and saw them all fail in
+// the same way. A turn in which anything worked is progress, and ends it.
 type Streak struct {
-	Digest string `json:"digest"`
-	Turns  int    `json:"turns"`
+	Calls    string `json:"calls"`
+	Failures string `json:"failures"`
+	Turns    int    `json:"turns"`
 }
 
 func (k Streak) stuck(calls []model.Call) bool {
-	return k.Turns >= refuseAfter && k.Digest == digest(calls)
+	return k.Turns >= refuseAfter && k.Calls == digest(calls)
 }
 
 func (k Streak) after(b Batch) Streak {
@@ -37,10 +39,24 @@ func (k Streak) after(b Batch) Streak {
 	for i, c := range b.Calls {
 		calls[i] = c.Call
 	}
-	if d := digest(calls); d != k.Digest {
-		return Streak{Digest: d, Turns: 1}
+	if next := (Streak{digest(calls), b.Failures, 1}); !k.stuck(calls) && (next.Calls != k.Calls || next.Failures != k.Failures) {
+		return next
 	}
-	return Streak{Digest: k.Digest, Turns: k.Turns + 1}
+	k.Turns++
+	return k
+}
+
+// incidental is what differs between two runs of a command that fails the same way: times and addresses.
+var incidental = regexp.MustCompile(`\d[\d.]* ?(?:[nµum]?s|seconds?)\b|\d\d:\d\d:\d\d[\d.]*|0x[0-9a-f]+`)
+
+// withFailure adds one more result to a digest of a batch's failures.
+func withFailure(failures string, result model.Message) string {
+	return hash(failures + incidental.ReplaceAllString(result.Text(), ""))
+}
+
+func hash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:12])
 }
 
 // digest identifies a set of calls whatever their order, ids and spelling. All
@@ -55,8 +71,7 @@ func digest(calls []model.Call) string {
 		}
 	}
 	slices.Sort(each)
-	sum := sha256.Sum256([]byte(strings.Join(slices.Compact(each), "\n")))
-	return hex.EncodeToString(sum[:12])
+	return hash(strings.Join(slices.Compact(each), "\n"))
 }
 
 // canonical respells JSON with its keys in order.

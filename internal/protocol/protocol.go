@@ -7,6 +7,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -22,6 +23,9 @@ type Server interface {
 	// Resume goes on with what the session left unfinished, and names that run. If
 	// nothing is unfinished it names the last run, which has completed.
 	Resume(ctx context.Context, session string) (record.RunID, error)
+	// Compact asks for the session's history to be compacted, and names the run that
+	// will do it: the open one, or else one that does only that.
+	Compact(ctx context.Context, session string) (record.RunID, error)
 	// Abort returns once the abort is on disk. The run's end comes as an event.
 	Abort(context.Context, RunRef) error
 	// Events follows a session until ctx ends or the session is closed.
@@ -50,11 +54,18 @@ type OpenRequest struct {
 
 // Options are stored with a session. One that is nil keeps its stored value.
 type Options struct {
-	Model     *string `json:"model,omitempty"`
-	Config    *string `json:"config,omitempty"`
-	MaxSteps  *int    `json:"max_steps,omitempty"`
-	NoSandbox *bool   `json:"no_sandbox,omitempty"`
-	AllowHome *bool   `json:"allow_home,omitempty"`
+	// Workspace may change only if the stored one is gone.
+	Workspace *string `json:"workspace,omitempty"`
+	// Model pins the session to one model, and "" frees it. So does a new Profile.
+	Model     *string         `json:"model,omitempty"`
+	Profile   *string         `json:"profile,omitempty"`
+	Thinking  *model.Thinking `json:"thinking,omitempty"`
+	Config    *string         `json:"config,omitempty"`
+	MaxSteps  *int            `json:"max_steps,omitempty"`
+	MaxCost   *float64        `json:"max_cost_usd,omitempty"`
+	Network   *bool           `json:"network,omitempty"`
+	NoSandbox *bool           `json:"no_sandbox,omitempty"`
+	AllowHome *bool           `json:"allow_home,omitempty"`
 }
 
 // Opened is a session that is ready for input.
@@ -62,6 +73,8 @@ type Opened struct {
 	ID        string `json:"id"`
 	Workspace string `json:"workspace"`
 	Model     string `json:"model"`
+	// Why says how Model was chosen.
+	Why string `json:"why,omitempty"`
 	// LastEntry is where new events start.
 	LastEntry record.EntryID `json:"last_entry"`
 	// Interrupted is the run that was left open, if any.
@@ -77,6 +90,8 @@ type SendRequest struct {
 	Session  string          `json:"session"`
 	Delivery record.Delivery `json:"delivery"`
 	Input    record.Input    `json:"input"`
+	// OutputSchema is a JSON Schema that the run's answer must match.
+	OutputSchema string `json:"output_schema,omitempty"`
 }
 
 // RunRef names a run.
@@ -110,7 +125,9 @@ type Session struct {
 	Updated   time.Time `json:"updated"`
 	// Problem says why a session is unreadable.
 	Problem string        `json:"problem,omitempty"`
-	Totals  record.Totals `json:"totals"`
+	Totals  record.Totals `json:"usage"`
+	// Context is that of the main strand. A listing leaves it out.
+	Context *record.Context `json:"context,omitempty"`
 }
 
 // Status is one of the constants below, or else the [record.Status] of the last run.

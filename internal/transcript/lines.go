@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,17 +35,40 @@ func Result(m model.Message) string {
 	case lines == 1:
 		return Line(text, width)
 	case m.IsError:
-		// The end of a failure is where its cause or its exit status is.
-		return fmt.Sprintf("%s (%s)", Line(text[strings.LastIndexByte(text, '\n'):], width), Count(lines, "line"))
+		first, _, _ := strings.Cut(text, "\n")
+		return Line(first, width)
 	}
 	return Count(lines, "line")
 }
 
-// Retry says why and how long a run is waiting.
+// failedCommand sums up a command that failed, by its status and the last that it printed.
+func failedCommand(m model.Message) string {
+	lines := strings.Split(strings.TrimSpace(m.Text()), "\n")
+	for i, line := range slices.Backward(lines) {
+		if i > 0 && strings.HasPrefix(line, "[") && strings.HasSuffix(line, "]") {
+			return Line(line, width/2) + " " + Line(lines[i-1], width)
+		}
+	}
+	return Result(m)
+}
+
+// Retry says why a request is being made again, and when or how.
 func Retry(e record.Entry) string {
 	r := e.Retry
+	if r.How != "" {
+		return fmt.Sprintf("trying again %s: %s", Line(r.How, width), Line(r.Reason, 3*width))
+	}
 	wait := r.At.Sub(e.Time).Round(100 * time.Millisecond)
 	return fmt.Sprintf("attempt %d of %d failed, trying again in %v: %s", r.Attempt, r.Of, wait, Line(r.Reason, 3*width))
+}
+
+// Checkpoint sums up a compaction.
+func Checkpoint(c record.Checkpoint) string {
+	text := fmt.Sprintf("compacted the history from about %d tokens to %d", c.Before, c.After)
+	if c.Unsummarised != "" {
+		text += ", with no summary: " + Line(c.Unsummarised, 3*width)
+	}
+	return text
 }
 
 // Outcome sums up a run.
@@ -85,7 +109,13 @@ func (p *Progress) Lines(e record.Entry) []string {
 			name = Line(Call(p.calls[0]), width/3) + ": "
 		}
 		p.calls = p.calls[min(1, len(p.calls)):]
-		return append([]string{"  " + mark + " " + name + Result(*e.Message)}, notices(e)...)
+		summary := Result
+		if e.Message.IsError && gjson.GetBytes(e.Details, "exit_code").Exists() {
+			summary = failedCommand
+		}
+		return append([]string{"  " + mark + " " + name + summary(*e.Message)}, notices(e)...)
+	case record.KindCheckpoint:
+		return []string{"… " + Checkpoint(*e.Checkpoint)}
 	case record.KindRetry:
 		return []string{"… " + Retry(e)}
 	}

@@ -30,6 +30,8 @@ func Markdown(e record.Entry) string {
 			label = "Error"
 		}
 		return fmt.Sprintf("**%s: %s**\n\n%s", label, Line(e.Message.ToolName, width), fenced("", body(*e.Message)))
+	case record.KindCheckpoint:
+		return "**Checkpoint**\n\n" + fenced("", Checkpoint(*e.Checkpoint)+"\n\n"+body(*e.Message))
 	case record.KindRetry:
 		return fenced("", Retry(e))
 	case record.KindEnd:

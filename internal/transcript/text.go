@@ -63,12 +63,29 @@ func Cost(t record.Totals) string {
 // Spending sums up tokens and cost.
 func Spending(t record.Totals) string {
 	text := fmt.Sprintf("%d tokens in", t.Usage.Prompt())
-	if t.Usage.CacheRead > 0 {
-		text += fmt.Sprintf(" (%d cached)", t.Usage.CacheRead)
+	if t.Usage.CacheRead+t.Usage.CacheWrite > 0 {
+		text += fmt.Sprintf(" (%d from cache, %d to it)", t.Usage.CacheRead, t.Usage.CacheWrite)
 	}
 	text += fmt.Sprintf(", %d out", t.Usage.Output)
-	if t.Unmetered > 0 {
+	if t.Unmetered > 0 && t.Usage.Prompt() == 0 {
+		text = "usage unknown"
+	} else if t.Unmetered > 0 {
 		text += ", " + Count(t.Unmetered, "attempt") + " unreported"
 	}
 	return text + " · " + Cost(t)
+}
+
+// Context says how full a window is, and with what.
+func Context(c record.Context) string {
+	text := fmt.Sprintf("about %d tokens", c.Used)
+	if c.Window > 0 {
+		text += fmt.Sprintf(" of %d", c.Window)
+	}
+	var shares []string
+	for _, share := range c.Breakdown.Shares() {
+		if *share.Tokens > 0 {
+			shares = append(shares, fmt.Sprint(share.Name, " ", *share.Tokens))
+		}
+	}
+	return text + " (" + strings.Join(shares, ", ") + ")"
 }

@@ -27,8 +27,8 @@ const (
 // ToolNames lists the feature's tools.
 func ToolNames() []string { return []string{"notes", "context_remaining"} }
 
-// New returns the feature. With the notes tool disabled it gives no reminder.
-func New(disable []string) heddle.Feature {
+// New returns the feature. With remind, the model is told once before each compaction.
+func New(remind bool) heddle.Feature {
 	g := &gauge{}
 	feature := heddle.Feature{
 		Name: "notes", Checkpoint: carry,
@@ -40,7 +40,7 @@ func New(disable []string) heddle.Feature {
 			tool.Func("context_remaining", "Say how many tokens you can add before your context is compacted.", g.remaining, tool.ReplaySafe),
 		},
 	}
-	if !slices.Contains(disable, "notes") {
+	if remind {
 		feature.BeforeRequest = g.remind
 	}
 	return feature
