@@ -56,7 +56,7 @@ type Cloud struct {
 }
 
 // Compat lists the ways in which a Chat Completions server differs from
-// OpenAI's. Those of the servers named here are set for their own hosts.
+// OpenAI's. Those of the servers named here are set for their own addresses.
 type Compat struct {
 	// NoStreamOptions leaves out stream_options, which asks for usage (Mistral).
 	NoStreamOptions bool

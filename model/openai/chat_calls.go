@@ -2,6 +2,7 @@ package openai
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -25,6 +26,7 @@ type callKey struct{ index, id string }
 type chatCall struct {
 	index, id, name string
 	args            strings.Builder
+	extra           string // extra_content, where Gemini puts a signature
 	// doubtful marks a call that only repeated the name of the one before it.
 	// It is real if arguments follow.
 	doubtful bool
@@ -54,6 +56,9 @@ func (c *chatCalls) add(fragment gjson.Result) {
 	}
 	call.id, call.name = cmp.Or(call.id, id), cmp.Or(call.name, name)
 	call.args.WriteString(args)
+	if extra := fragment.Get("extra_content"); extra.IsObject() {
+		call.extra = extra.Raw
+	}
 }
 
 // endsAt reports whether a fragment in this call's place starts another call.
@@ -74,7 +79,11 @@ func (c *chatCalls) parts(stop model.Stop) (parts []model.Part) {
 		return (call.doubtful || call.name == "") && wire.Blank(call.args.String())
 	})
 	for i, call := range calls {
-		parts = append(parts, wire.CallPart(call.id, call.name, call.args.String(), i == len(calls)-1, stop))
+		p := wire.CallPart(call.id, call.name, call.args.String(), i == len(calls)-1, stop)
+		if call.extra != "" {
+			p.Opaque = wire.Opaque(wire.Object{"extra_content": json.RawMessage(call.extra)})
+		}
+		parts = append(parts, p)
 	}
 	return parts
 }

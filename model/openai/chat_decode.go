@@ -33,6 +33,8 @@ func (d *chatDecoder) Event(chunk gjson.Result) (final bool, err error) {
 			}
 		case "usage":
 			d.usage = cmp.Or(readUsage(value, "prompt", "completion"), d.usage)
+		case "x_groq":
+			d.usage = cmp.Or(d.usage, readUsage(value.Get("usage"), "prompt", "completion"))
 		case "error":
 			if value.Type != gjson.Null {
 				return false, wire.Failure(chunk)
@@ -73,6 +75,9 @@ func (d *chatDecoder) delta(delta gjson.Result) {
 		case "content":
 			if text += value.Str; value.IsArray() {
 				text += joinTexts(value, "")
+				for _, thinking := range value.Get("#.thinking").Array() {
+					thought += thinking.Str + joinTexts(thinking, "")
+				}
 			}
 		case "refusal":
 			text += value.Str

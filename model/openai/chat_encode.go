@@ -1,13 +1,26 @@
 package openai
 
 import (
+	"slices"
+
 	"github.com/tidwall/gjson"
 
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/model/internal/wire"
 )
 
-type chatEncoder struct{ list }
+const (
+	exempt = `{"google":{"thought_signature":"` + wire.SkipSignature + `"}}`
+	// bridge stands between a tool's message and the user's, where they may not meet.
+	bridge = `{"role":"assistant","content":"(I have the results.)"}`
+)
+
+type chatEncoder struct {
+	list
+	// compat grows as the server's own replies show what it wants back.
+	compat    model.Compat
+	afterTool bool
+}
 
 func newChatEncoder(c model.Config, req model.Request) (wire.Encoder, error) {
 	tools, err := wire.Tools(req.Tools, func(t model.ToolSpec) wire.Object {
@@ -16,8 +29,13 @@ func newChatEncoder(c model.Config, req model.Request) (wire.Encoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields := wire.Object{"model": c.Model, "stream": true, "stream_options": wire.Object{"include_usage": true}, "tools": tools}
-	if c.MaxOutput > 0 {
+	fields := wire.Object{"model": c.Model, "stream": true, "tools": tools}
+	if !c.Compat.NoStreamOptions {
+		fields["stream_options"] = wire.Object{"include_usage": true}
+	}
+	if c.MaxOutput > 0 && c.Compat.MaxTokens {
+		fields["max_tokens"] = c.MaxOutput
+	} else if c.MaxOutput > 0 {
 		fields["max_completion_tokens"] = c.MaxOutput
 	}
 	if c.Thinking != model.ThinkingDefault {
@@ -33,10 +51,14 @@ func newChatEncoder(c model.Config, req model.Request) (wire.Encoder, error) {
 	if !wire.Blank(req.System) {
 		buf.Raw(`{"role":"system","content":`).Quote(req.System).Raw("}")
 	}
-	return &chatEncoder{list{buf}}, nil
+	return &chatEncoder{list: list{buf}, compat: c.Compat}, nil
 }
 
 func (e *chatEncoder) User(parts []model.Part) {
+	if e.afterTool && e.compat.ShortCallIDs {
+		e.buf.Next().Raw(bridge)
+	}
+	e.afterTool = false
 	b := e.buf.Next().Raw(`{"role":"user","content":`)
 	if !wire.HasImage(parts) { // not every server takes a list
 		b.Quote(wire.JoinText(parts)).Raw("}")
@@ -60,21 +82,44 @@ func (e *chatEncoder) Assistant(parts []model.Part, bound bool) {
 	} else {
 		b.Raw(`,"content":null`)
 	}
-	if p := parts[0]; p.Kind == model.PartReasoning {
-		if field := gjson.GetBytes(p.Opaque, "field").Str; field != "" {
-			b.Next().Quote(field).Raw(":").Quote(p.Text)
-		}
-		if details := gjson.GetBytes(p.Opaque, "details"); bound && details.IsArray() {
-			b.Raw(`,"reasoning_details":`).Value([]byte(details.Raw))
-		}
-	}
-	if calls := (model.Message{Parts: parts}).Calls(); len(calls) > 0 {
+	e.reasoning(parts[0], bound)
+	calls := slices.DeleteFunc(slices.Clone(parts), func(p model.Part) bool { return p.Kind != model.PartCall })
+	if len(calls) > 0 {
 		b.Raw(`,"tool_calls":[`)
-		for _, call := range calls {
-			b.Next().Raw(`{"id":`).Quote(call.ID).Raw(`,"type":"function","function":{"name":`).Quote(call.Name).
-				Raw(`,"arguments":`).Quote(arguments(&call)).Raw("}}")
+		for i, p := range calls {
+			e.call(p, i == 0, bound)
 		}
 		b.Raw("]")
+	}
+	b.Raw("}")
+	e.afterTool = false
+}
+
+// reasoning writes what a reply's first part holds of it.
+func (e *chatEncoder) reasoning(p model.Part, bound bool) {
+	field := gjson.GetBytes(p.Opaque, "field").Str
+	if field != "" {
+		e.buf.Next().Quote(field).Raw(":").Quote(p.Text)
+	}
+	if field == "reasoning_content" {
+		e.compat.ReasoningContent = true
+	} else if e.compat.ReasoningContent {
+		e.buf.Raw(`,"reasoning_content":""`)
+	}
+	if details := gjson.GetBytes(p.Opaque, "details"); bound && details.IsArray() {
+		e.buf.Raw(`,"reasoning_details":`).Value([]byte(details.Raw))
+	}
+}
+
+func (e *chatEncoder) call(p model.Part, first, bound bool) {
+	b := e.buf.Next().Raw(`{"id":`).Quote(p.Call.ID).Raw(`,"type":"function","function":{"name":`).Quote(p.Call.Name).
+		Raw(`,"arguments":`).Quote(arguments(p.Call)).Raw("}")
+	extra := gjson.GetBytes(p.Opaque, "extra_content")
+	e.compat.ThoughtSignatures = e.compat.ThoughtSignatures || extra.Get("google.thought_signature").Exists()
+	if bound && extra.Exists() {
+		b.Raw(`,"extra_content":`).Value([]byte(extra.Raw))
+	} else if first && e.compat.ThoughtSignatures {
+		b.Raw(`,"extra_content":` + exempt)
 	}
 	b.Raw("}")
 }
@@ -86,6 +131,7 @@ func (e *chatEncoder) Results(results []wire.Result) {
 	for i, r := range results {
 		e.buf.Next().Raw(`{"role":"tool","tool_call_id":`).Quote(r.CallID).Raw(`,"content":`).Quote(texts[i]).Raw("}")
 	}
+	e.afterTool = true
 	if len(images) > 0 {
 		e.User(images)
 	}

@@ -75,5 +75,9 @@ func (r *chatReasoning) part() (p model.Part, ok bool) {
 	if r.field == "reasoning_content" || r.field != "" && len(details) == 0 {
 		kept["field"] = r.field
 	}
-	return model.Part{Kind: model.PartReasoning, Text: r.text.String(), Opaque: wire.Opaque(kept)}, len(kept) > 0
+	p = model.Part{Kind: model.PartReasoning, Text: r.text.String()}
+	if len(kept) > 0 {
+		p.Opaque = wire.Opaque(kept)
+	}
+	return p, len(kept) > 0 || p.Text != ""
 }

@@ -21,7 +21,9 @@ func New(c Config) model.Model {
 
 // NewChat is like [New], for Chat Completions.
 func NewChat(c Config) model.Model {
-	return newModel(c, wire.Dialect{Name: "openai-chat", Path: "chat/completions", NewEncoder: newChatEncoder, NewDecoder: newChatDecoder})
+	return newModel(c, wire.Dialect{
+		Name: "openai-chat", Path: "chat/completions", Settle: addKnownQuirks, NewEncoder: newChatEncoder, NewDecoder: newChatDecoder,
+	})
 }
 
 func newModel(c Config, d wire.Dialect) model.Model {

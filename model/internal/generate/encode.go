@@ -12,17 +12,26 @@ import (
 	"github.com/heddle-agent/heddle/model/internal/wire"
 )
 
-// SkipSignature stands in for the signature of a call that has none to give.
-const SkipSignature = "skip_thought_signature_validator"
-
 type encoder struct {
 	buf wire.Buffer
 	// labels holds the name and any id of each call of the last turn, as the
 	// fields that its response must repeat.
 	labels []string
+	noIDs  bool
 }
 
 func newEncoder(c model.Config, req model.Request) (wire.Encoder, error) {
+	buf, err := open(c, req)
+	return &encoder{buf: buf}, err
+}
+
+// WithoutCallIDs makes an encoder for Vertex, which refuses them.
+func WithoutCallIDs(c model.Config, req model.Request) (wire.Encoder, error) {
+	buf, err := open(c, req)
+	return &encoder{buf: buf, noIDs: true}, err
+}
+
+func open(c model.Config, req model.Request) (wire.Buffer, error) {
 	specs := slices.Clone(req.Tools)
 	for i, t := range specs {
 		if t.Name != legalName(t.Name) {
@@ -50,8 +59,7 @@ func newEncoder(c model.Config, req model.Request) (wire.Encoder, error) {
 	if c.Thinking != model.ThinkingDefault {
 		generation["thinkingConfig"] = thinking(c)
 	}
-	buf, err := wire.Open(fields, c.ExtraBody, "contents")
-	return &encoder{buf: buf}, err
+	return wire.Open(fields, c.ExtraBody, "contents")
 }
 
 // thinking is a level from Gemini 3 on, and a budget before. Pro models cannot
@@ -116,10 +124,10 @@ func (e *encoder) Assistant(parts []model.Part, bound bool) {
 		case p.Kind == model.PartCall:
 			// Only the present turn needs this, but what was sent must stay as sent.
 			if signature == "" && len(e.labels) == 0 {
-				signature = SkipSignature
+				signature = wire.SkipSignature
 			}
-			e.labels = append(e.labels, label(p))
-			b.Next().Raw(`{"functionCall":{` + label(p) + `,"args":`).Value(p.Call.Args).Raw("}")
+			e.labels = append(e.labels, e.label(p))
+			b.Next().Raw(`{"functionCall":{` + e.label(p) + `,"args":`).Value(p.Call.Args).Raw("}")
 		case signature != "":
 			b.Next().Raw(`{"thought":true,"text":`).Quote(p.Text)
 		default:
@@ -135,9 +143,9 @@ func (e *encoder) Assistant(parts []model.Part, bound bool) {
 
 // label gives an id only to a call that came with one, as an endpoint that
 // makes none may refuse them. The rest are paired by their order.
-func label(call model.Part) string {
+func (e *encoder) label(call model.Part) string {
 	b := new(wire.Buffer).Raw(`"name":`).Quote(legalName(call.Call.Name))
-	if gjson.GetBytes(call.Opaque, "id").Bool() {
+	if !e.noIDs && gjson.GetBytes(call.Opaque, "id").Bool() {
 		b.Raw(`,"id":`).Quote(call.Call.ID)
 	}
 	return string(*b)

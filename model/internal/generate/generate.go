@@ -4,6 +4,7 @@ package generate
 
 import (
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/heddle-agent/heddle/model"
@@ -13,7 +14,7 @@ import (
 // Dialect is the API as Google serves it to holders of a key, for one model.
 func Dialect(id string) wire.Dialect {
 	if !strings.Contains(id, "/") { // else it is a full name, such as tunedModels/ID
-		id = "models/" + id
+		id = "models/" + url.PathEscape(id)
 	}
 	return wire.Dialect{
 		Name: "gemini", KeyVar: "GEMINI_API_KEY", URLVar: "GOOGLE_GEMINI_BASE_URL",

@@ -3,6 +3,7 @@
 package messages
 
 import (
+	"maps"
 	"net/http"
 
 	"github.com/heddle-agent/heddle/model"
@@ -18,15 +19,28 @@ func Dialect() wire.Dialect {
 		DefaultURL: "https://api.anthropic.com", Path: "v1/messages",
 		// A request holds 32 MB after base64, and 8000 px is allowed only up to 20 images.
 		Images: model.ImageLimits{Count: 100, Bytes: 20 << 20, Side: 2000},
-		Header: header, MaxOutput: maxOutput, NewEncoder: newEncoder, NewDecoder: newDecoder,
+		Header: header, Settle: limitOutput, NewEncoder: newEncoder, NewDecoder: newDecoder,
 	}
 }
 
-func maxOutput(window int) int {
-	if window > 0 {
-		return min(defaultMaxOutput, window/4)
+// WithFields makes encoders that add fields to the body, or remove those that are nil.
+func WithFields(fields wire.Object) func(model.Config, model.Request) (wire.Encoder, error) {
+	return func(c model.Config, req model.Request) (wire.Encoder, error) {
+		extra := maps.Clone(fields)
+		maps.Copy(extra, c.ExtraBody)
+		c.ExtraBody = extra
+		return newEncoder(c, req)
 	}
-	return defaultMaxOutput
+}
+
+// limitOutput sets the limit that the API demands.
+func limitOutput(c *model.Config) {
+	if c.MaxOutput <= 0 {
+		c.MaxOutput = defaultMaxOutput
+		if c.ContextWindow > 0 {
+			c.MaxOutput = min(c.MaxOutput, c.ContextWindow/4)
+		}
+	}
 }
 
 // header pins the version that this package speaks, and that compatible

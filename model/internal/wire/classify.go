@@ -3,7 +3,6 @@ package wire
 import (
 	"cmp"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -32,12 +31,12 @@ func (r *refusal) Error() string { return "the provider refused the request" }
 // classify decides what can be done about the refusal. Providers share no
 // codes for most of this, so their words count ahead of the status.
 func (r *refusal) classify(sentImages bool) *model.Error {
-	message, codes := readError(r.body)
-	e := &model.Error{Status: r.status, Message: message, RetryAfter: retryAfter(r.header, time.Now())}
+	message, codes, wait := readError(r.body)
+	e := &model.Error{Status: r.status, Message: message, RetryAfter: cmp.Or(retryAfter(r.header, time.Now()), wait)}
 	status := cmp.Or(r.status, impliedStatus(codes))
 	words := strings.ToLower(message + " " + strings.Join(codes, " "))
 	limited := status == http.StatusTooManyRequests
-	tooLarge := status == http.StatusRequestEntityTooLarge
+	tooLarge := status == http.StatusRequestEntityTooLarge || strings.Contains(words, "payload size exceeds")
 	invalid := status/100 == 4 && statusKind(status) == model.Rejected
 
 	switch {
@@ -47,10 +46,12 @@ func (r *refusal) classify(sentImages bool) *model.Error {
 	case status == http.StatusPaymentRequired, spent(words, limited, e.RetryAfter):
 		e.Kind = model.Quota
 	case !limited && overflowed(words):
-		e.Kind = model.Overflow
+		e.Kind, e.Window = model.Overflow, statedWindow(words)
+	case invalid && badKey(words):
+		e.Kind = model.Auth
 	case invalid && blamesReasoning(words):
 		e.Kind = model.BadReasoning
-	case sentImages && (tooLarge || invalid && strings.Contains(words, "image")):
+	case sentImages && (tooLarge || invalid && blamesImages(words) || strings.Contains(words, "image input")): // local servers make the last a 500
 		e.Kind = model.BadImages
 	case tooLarge, r.status == http.StatusBadRequest && message == "":
 		e.Kind = model.Overflow
@@ -62,15 +63,18 @@ func (r *refusal) classify(sentImages bool) *model.Error {
 			e.Kind = model.Rejected
 		}
 	}
+	if quirk := missingQuirk(words); quirk != "" && e.Kind == model.Rejected {
+		e.Message += " (add " + quirk + " to this model's compat setting)"
+	}
 	e.Message = cmp.Or(e.Message, http.StatusText(r.status), "the server gave no reason")
 	return e
 }
 
-// readError finds the message and the codes in any provider's error body.
-func readError(body string) (message string, codes []string) {
+// readError finds the message, the codes and any wait in any provider's error body.
+func readError(body string) (message string, codes []string, wait time.Duration) {
 	body = strings.TrimSpace(body)
 	if !gjson.Valid(body) {
-		return body, nil
+		return body, nil, 0
 	}
 	e := gjson.Parse(body)
 	for _, wrapper := range []string{"0", "error"} {
@@ -78,11 +82,21 @@ func readError(body string) (message string, codes []string) {
 			e = inner
 		}
 	}
-	message = cmp.Or(e.Get("message").Str, e.Get("error").Str, e.Get("detail").Str, body)
+	message = cmp.Or(e.Get("message").Str, e.Get("Message").Str, e.Get("error").Str, e.Get("detail").Str, body)
 	if upstream := e.Get("metadata.raw").Str; upstream != "" { // a gateway's account of its own provider
 		message += ": " + upstream
 	}
-	return message, []string{e.Get("code").String(), e.Get("type").Str}
+	codes = []string{e.Get("code").String(), e.Get("type").Str}
+	if n := e.Get("n_ctx"); n.Exists() { // llama.cpp's window
+		codes = append(codes, "n_ctx "+n.Raw)
+	}
+	for _, detail := range e.Get("details").Array() { // Google's
+		codes = append(codes, detail.Get("reason").Str, detail.Get("violations.#.quotaId").Raw)
+		if delay, err := time.ParseDuration(detail.Get("retryDelay").Str); err == nil {
+			wait = max(wait, delay)
+		}
+	}
+	return message, codes, wait
 }
 
 // impliedStatus is the status that an error within a stream stands for. One
@@ -122,37 +136,6 @@ func statusKind(status int) model.ErrorKind {
 	return model.Rejected
 }
 
-func spent(words string, limited bool, wait time.Duration) bool {
-	if containsAny(words, "insufficient_quota", "credit balance", "insufficient credit", "insufficient balance",
-		"usage_limit_reached", "specified api usage limits", "spend limit", "spending limit", "billing_hard_limit") {
-		return true
-	}
-	if !limited {
-		return false
-	}
-	if wait > longestWait || containsAny(words, "monthly", "weekly") {
-		return true
-	}
-	// Limits by the minute are called quotas too, and a daily one may roll.
-	return wait == 0 && containsAny(words, "quota", "usage limit", "daily", "per day", "per-day") &&
-		!containsAny(words, "per min", "perminute", "per-min", "per second", "retry in", "check quota")
-}
-
-func overflowed(words string) bool {
-	return containsAny(words,
-		"prompt is too long", "prompt too long", "input is too long", "exceed context limit",
-		"exceeds the context window", "context_length_exceeded", "maximum context length is",
-		"exceeds the available context size", "context shift is disabled", "greater than the context length",
-		"maximum prompt length is", "reduce the length of the messages",
-	) || strings.Contains(words, "input token count") && strings.Contains(words, "exceeds the maximum")
-}
-
-func blamesReasoning(words string) bool {
-	return containsAny(words, "invalid_encrypted_content", "bound to a different conversation",
-		"of type 'reasoning'", "required 'reasoning' item", "item with id 'rs_",
-	) || strings.Contains(words, "thinking") && containsAny(words, "signature", "cannot be modified", "invalid `data`")
-}
-
 // retryAfter is the wait that the headers ask for, or zero.
 func retryAfter(h http.Header, now time.Time) time.Duration {
 	number := func(name string, unit time.Duration) time.Duration {
@@ -168,8 +151,4 @@ func retryAfter(h http.Header, now time.Time) time.Duration {
 		return cmp.Or(number("Retry-After-Ms", time.Millisecond), max(at.Sub(now), 0))
 	}
 	return cmp.Or(number("Retry-After-Ms", time.Millisecond), number("Retry-After", time.Second))
-}
-
-func containsAny(s string, fragments ...string) bool {
-	return slices.ContainsFunc(fragments, func(f string) bool { return strings.Contains(s, f) })
 }

@@ -7,6 +7,9 @@ import (
 	"github.com/heddle-agent/heddle/model"
 )
 
+// SkipSignature is what Gemini takes in place of the signature of a call that has none.
+const SkipSignature = "skip_thought_signature_validator"
+
 const imageFollows = "(the image is in the next user message)"
 
 // Blank reports whether s is only white space.

@@ -9,6 +9,10 @@ import (
 	"github.com/heddle-agent/heddle/model"
 )
 
+// Events returns the data of each event in turn. It returns io.EOF only where
+// the stream ended in good order.
+type Events func() (data string, err error)
+
 // A Decoder puts one reply together from its events.
 type Decoder interface {
 	// Event takes the next event, and says whether it was the final one.
@@ -33,13 +37,10 @@ func CallPart(id, name, args string, last bool, stop model.Stop) model.Part {
 }
 
 // decode feeds d until the reply is whole, and reads no further.
-func decode(stream io.Reader, d Decoder) error {
-	events := newEventReader(stream)
-	for first := true; ; first = false {
-		data, isError, err := events.next()
+func decode(next Events, d Decoder) error {
+	for {
+		data, err := next()
 		switch closed := errors.Is(err, io.EOF); {
-		case closed && first && len(events.stray) > 0:
-			return notAStream(string(events.stray))
 		case closed || data == doneMark:
 			if d.Whole(!closed) {
 				return nil
@@ -47,8 +48,6 @@ func decode(stream io.Reader, d Decoder) error {
 			return errors.New("the stream ended before the reply did")
 		case err != nil:
 			return err
-		case isError:
-			return &refusal{body: data}
 		case !gjson.Valid(data):
 			// Skipping it could drop a piece of a call's arguments.
 			return errors.New("the stream held an event that is not JSON: " + data)
@@ -59,7 +58,8 @@ func decode(stream io.Reader, d Decoder) error {
 	}
 }
 
-func notAStream(body string) error {
+// NotAStream is the error for a successful response that holds no events.
+func NotAStream(body string) error {
 	if gjson.Get(body, "error").Type != gjson.Null {
 		return &refusal{body: body}
 	}

@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -42,34 +41,32 @@ type endpoint struct {
 // resolve returns an endpoint that can describe itself even beside an error.
 func resolve(d Dialect, c model.Config) (*endpoint, error) {
 	e := &endpoint{Config: c, keyHint: "check this model's API key"}
-	if e.Getenv == nil {
-		e.Getenv = os.Getenv
-	}
+	env := Env(c)
 	e.APIKey, e.BaseURL = strings.TrimSpace(e.APIKey), strings.TrimSpace(e.BaseURL)
 	// The standard key is for the standard endpoint, not for any server that is configured.
 	switch {
 	case e.Authorize != nil:
 		e.keyHint = "sign in again, or check this model's credentials"
 	case e.APIKey != "":
-	case e.BaseURL == "" || strings.TrimRight(e.BaseURL, "/") == d.DefaultURL:
-		e.APIKey, e.keyHint = strings.TrimSpace(e.Getenv(d.KeyVar)), "check "+d.KeyVar
+	case d.KeyVar != "" && (e.BaseURL == "" || strings.TrimRight(e.BaseURL, "/") == d.DefaultURL):
+		e.APIKey, e.keyHint = env(d.KeyVar), "check "+d.KeyVar
 	default:
 		e.keyHint = "a model with its own base URL needs its own API key"
 	}
 	if e.BaseURL == "" {
-		e.BaseURL = cmp.Or(strings.TrimSpace(e.Getenv(d.URLVar)), d.DefaultURL)
+		e.BaseURL = cmp.Or(env(d.URLVar), d.DefaultURL)
 	}
 	e.BaseURL = strings.TrimRight(e.BaseURL, "/")
 	if e.IdleTimeout <= 0 {
 		e.IdleTimeout = defaultIdleTimeout
 	}
-	if e.MaxOutput <= 0 && d.MaxOutput != nil {
-		e.MaxOutput = d.MaxOutput(e.ContextWindow)
+	if d.Settle != nil {
+		d.Settle(&e.Config)
 	}
 	e.Images = model.ImageLimits{
 		Count: cmp.Or(c.Images.Count, d.Images.Count), Bytes: cmp.Or(c.Images.Bytes, d.Images.Bytes), Side: cmp.Or(c.Images.Side, d.Images.Side),
 	}
-	e.HTTPClient = newClient(c.HTTPClient, e.Getenv)
+	e.HTTPClient = Client(c)
 
 	if err := errors.Join(e.setURL(d), e.setHeader(d), e.Thinking.UnmarshalText([]byte(c.Thinking))); err != nil {
 		return e, &model.Error{Kind: model.Rejected, Message: err.Error()}
@@ -105,16 +102,22 @@ func (e *endpoint) setURL(d Dialect) (err error) {
 
 func (e *endpoint) setHeader(d Dialect) error {
 	e.header = d.Header(e.APIKey)
-	e.header.Set("Accept", "text/event-stream")
+	e.header.Set("Accept", cmp.Or(e.header.Get("Accept"), "text/event-stream"))
 	e.header.Set("Content-Type", "application/json")
 	for name, value := range e.Headers {
 		e.header.Set(name, strings.TrimSpace(value))
 	}
 	for name, values := range e.header {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(values[0]) {
+		e.addSecret(name, values[0])
+	}
+	return checkHeader(e.header)
+}
+
+func checkHeader(h http.Header) error {
+	for name, values := range h {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(strings.Join(values, "")) {
 			return fmt.Errorf("the header %q holds a character that HTTP forbids; look for a line break in the API key or the headers", name)
 		}
-		e.addSecret(name, values[0])
 	}
 	return nil
 }
@@ -124,36 +127,6 @@ func (e *endpoint) addSecret(name, value string) {
 	if value != "" && containsAny(strings.ToLower(name), "auth", "key", "token", "secret", "cookie") {
 		e.secrets = append(e.secrets, credential(value))
 	}
-}
-
-// authorize runs Authorize, and returns what it put in the headers.
-func (e *endpoint) authorize(req *http.Request) (granted []string, err error) {
-	if e.Authorize == nil {
-		return nil, nil
-	}
-	err = e.Authorize(req)
-	for name, values := range req.Header {
-		for _, value := range values {
-			if !slices.Contains(e.header[name], value) {
-				granted = append(granted, value, credential(value))
-			}
-		}
-	}
-	if _, known := errors.AsType[*model.Error](err); err != nil && !known {
-		err = &model.Error{Kind: model.Auth, Message: err.Error()}
-	}
-	return granted, err
-}
-
-// credential is a header's value less any scheme, such as "Bearer ".
-func credential(value string) string { return value[strings.LastIndexByte(value, ' ')+1:] }
-
-// Bearer is the header of a dialect that sends its key as a bearer token.
-func Bearer(key string) http.Header {
-	if key == "" {
-		return http.Header{}
-	}
-	return http.Header{"Authorization": {"Bearer " + key}}
 }
 
 // presentable makes err a [model.Error] that is safe to store and to print.
@@ -172,23 +145,23 @@ func (e *endpoint) presentable(err error, granted []string) error {
 		out.Message = out.Message[:messageLimit] + "…"
 	}
 	out.Message = strings.ToValidUTF8(out.Message, "")
-	switch out.Status {
-	case http.StatusUnauthorized:
+	switch {
+	case out.Kind == model.Auth && (out.Status == http.StatusUnauthorized || out.Status == http.StatusBadRequest):
 		out.Message += " (" + e.keyHint + ")"
-	case http.StatusNotFound:
+	case out.Status == http.StatusNotFound:
 		out.Message += " (" + e.urlHint + ")"
 	}
 	return &out
 }
 
-// newClient returns a copy of given, or else a client of our own, that follows
+// Client returns a copy of the given client, or else a client of our own, that follows
 // a redirect only within one origin: net/http would forward x-api-key anywhere.
-func newClient(given *http.Client, getenv func(string) string) *http.Client {
+func Client(config model.Config) *http.Client {
 	var c http.Client
-	if given != nil {
-		c = *given
+	if config.HTTPClient != nil {
+		c = *config.HTTPClient
 	} else {
-		c.Transport = newTransport(getenv)
+		c.Transport = newTransport(Env(config))
 	}
 	c.CheckRedirect = func(next *http.Request, via []*http.Request) error {
 		first := via[0]
@@ -200,8 +173,8 @@ func newClient(given *http.Client, getenv func(string) string) *http.Client {
 	return &c
 }
 
-func newTransport(getenv func(string) string) *http.Transport {
-	either := func(name string) string { return cmp.Or(getenv(name), getenv(strings.ToLower(name))) }
+func newTransport(env func(...string) string) *http.Transport {
+	either := func(name string) string { return env(name, strings.ToLower(name)) }
 	proxies := httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}
 	proxyFor := proxies.ProxyFunc()
 	return &http.Transport{

@@ -127,7 +127,7 @@ func TestRedirectsStayWithinTheOrigin(t *testing.T) {
 				return
 			}
 			body, _ := io.ReadAll(r.Body)
-			head, delta, tail := textStream(d, gjson.GetBytes(body, "@dig:description.0").Str)
+			head, delta, tail := textStream(d, gjson.GetBytes(body, "@dig:description|0").Str)
 			_, _ = io.WriteString(w, head+delta+tail)
 		}))
 		req := ask()

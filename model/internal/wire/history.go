@@ -44,13 +44,14 @@ const (
 	nudge = "Continue."
 )
 
-const idLimit, nameLimit = 40, 64
+const idLimit, shortID, nameLimit = 40, 9, 64
 
 // rules is what the model that a history is for asks of it.
 type rules struct {
 	origin   string
 	textOnly bool
 	noGIF    bool
+	shortIDs bool
 }
 
 // history is a conversation as far as it has been encoded. What it writes for
@@ -182,11 +183,18 @@ func sendable(image *model.Image) bool {
 
 // callID keeps an id that is safe and unused, and otherwise numbers the call.
 func (h *history) callID(id string) string {
-	for n := len(h.ids); id == "" || len(id) > idLimit || strings.ContainsFunc(id, unsafeRune) || h.ids[id]; n++ {
+	for n := len(h.ids); !h.safeID(id) || h.ids[id]; n++ {
 		id = fmt.Sprintf("call%05d", n)
 	}
 	h.ids[id] = true
 	return id
+}
+
+func (r rules) safeID(id string) bool {
+	if r.shortIDs && (len(id) != shortID || strings.ContainsAny(id, "_-")) {
+		return false
+	}
+	return id != "" && len(id) <= idLimit && !strings.ContainsFunc(id, unsafeRune)
 }
 
 // safeName mends the name of a tool that a model made up.

@@ -116,7 +116,9 @@ func TestH4CallIDsAreMendedAndStayPaired(t *testing.T) {
 		m, s := scripted(t, d, say{})
 		step(t, m, &req)
 		calls, results := last(s).Turns[1].Calls, last(s).Results()
-		equal(t, "a good id", calls[3].ID, "call_0")
+		if d != modeltest.Gemini { // which pairs the calls of others by their order
+			equal(t, "a good id", calls[3].ID, "call_0")
+		}
 		for i, call := range calls {
 			equal(t, "pair", results[i].CallID+results[i].Text, call.ID+call.Name)
 		}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 
@@ -24,9 +25,9 @@ type Dialect struct {
 
 	// Images holds the documented limits.
 	Images model.ImageLimits
-	NoGIF  bool
-	// MaxOutput, if the dialect demands a limit, gives the default for a window.
-	MaxOutput func(window int) int
+	NoGIF  bool // the provider takes every other format
+	// Settle, if set, fills in the dialect's own defaults, once the base URL is known.
+	Settle func(*model.Config)
 
 	// Header returns the dialect's own headers. The key may be empty.
 	Header func(key string) http.Header
@@ -35,6 +36,8 @@ type Dialect struct {
 	// given the settings with their defaults filled in.
 	NewEncoder func(model.Config, model.Request) (Encoder, error)
 	NewDecoder func(emit func(model.Delta)) Decoder
+	// Events splits a response that is not made of server-sent events.
+	Events func(io.Reader) Events
 }
 
 // Model is a [model.Model] that speaks one dialect to one endpoint.
@@ -46,6 +49,9 @@ type Model struct {
 
 // New makes a model without any I/O. Generate reports faults in the settings.
 func New(d Dialect, c model.Config) *Model {
+	if d.Events == nil {
+		d.Events = serverSentEvents
+	}
 	e, err := resolve(d, c)
 	return &Model{dialect: d, endpoint: e, unusable: err}
 }
@@ -100,7 +106,7 @@ func (m *Model) attempt(ctx context.Context, x *exchange, req model.Request, emi
 		return free, explain(err, h.images)
 	}
 	d := m.dialect.NewDecoder(emit)
-	if err = decode(x, d); err != nil {
+	if err = decode(m.dialect.Events(x), d); err != nil {
 		return model.Reply{Usage: d.Usage()}, explain(err, h.images)
 	}
 	x.finished = true
@@ -109,7 +115,7 @@ func (m *Model) attempt(ctx context.Context, x *exchange, req model.Request, emi
 }
 
 func (m *Model) rules() rules {
-	return rules{origin: m.origin, textOnly: m.TextOnly, noGIF: m.dialect.NoGIF}
+	return rules{origin: m.origin, textOnly: m.TextOnly, noGIF: m.dialect.NoGIF, shortIDs: m.Compat.ShortCallIDs}
 }
 
 // explain classifies a provider's refusal, and passes other errors on.

@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	eventLimit = 64 << 20
+	// EventLimit is the most bytes that one event may have.
+	EventLimit = 64 << 20
 	doneMark   = "[DONE]"
 )
 
@@ -23,12 +24,22 @@ type eventReader struct {
 	stray []byte
 }
 
-func newEventReader(r io.Reader) *eventReader {
-	return &eventReader{in: bufio.NewReaderSize(r, 32<<10)}
+func serverSentEvents(stream io.Reader) Events {
+	r, began := &eventReader{in: bufio.NewReaderSize(stream, 32<<10)}, false
+	return func() (string, error) {
+		data, isError, err := r.next()
+		switch {
+		case isError:
+			return "", &refusal{body: data}
+		case !began && errors.Is(err, io.EOF) && len(r.stray) > 0:
+			return "", NotAStream(string(r.stray))
+		}
+		began = true
+		return data, err
+	}
 }
 
 // next returns the data of the next event, and whether it is named "error".
-// It returns io.EOF only where the stream ended in good order.
 func (r *eventReader) next() (data string, isError bool, err error) {
 	r.data = r.data[:0]
 	for {
@@ -66,14 +77,14 @@ func (r *eventReader) line() ([]byte, error) {
 	line, err := r.in.ReadSlice('\n')
 	if errors.Is(err, bufio.ErrBufferFull) {
 		r.long = append(r.long[:0], line...)
-		for errors.Is(err, bufio.ErrBufferFull) && len(r.long) <= eventLimit {
+		for errors.Is(err, bufio.ErrBufferFull) && len(r.long) <= EventLimit {
 			line, err = r.in.ReadSlice('\n')
 			r.long = append(r.long, line...)
 		}
 		line = r.long
 	}
-	if len(line)+len(r.data) > eventLimit {
-		return nil, &model.Error{Kind: model.Rejected, Message: fmt.Sprintf("the server sent an event of over %d MiB; check the base URL", eventLimit>>20)}
+	if len(line)+len(r.data) > EventLimit {
+		return nil, &model.Error{Kind: model.Rejected, Message: fmt.Sprintf("the server sent an event of over %d MiB; check the base URL", EventLimit>>20)}
 	}
 	return bytes.TrimPrefix(bytes.TrimRight(line, "\r\n"), []byte("\uFEFF")), err
 }
