@@ -118,7 +118,7 @@ func showProviders(table rows, providers []models.ProviderRow) {
 	table.add()
 	table.add("PROVIDER", "KEY", "SET")
 	for _, p := range providers {
-		key, set := p.KeyEnv, ""
+		key, set := p.KeyEnv, "-"
 		switch p.Name {
 		case config.ChatGPT:
 			key = "`heddle login`"

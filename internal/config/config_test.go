@@ -49,7 +49,7 @@ func parse(t *testing.T, text string) (Config, error) {
 		return Config{}, err
 	}
 	f.Path = "config.toml"
-	return Parse(f, Known{Tools: []string{"bash", "todo"}, Home: "/home/u"})
+	return Parse(f, Known{Tools: []string{"bash", "todo"}, Providers: []string{"anthropic", Azure, Bedrock, ChatGPT}, Home: "/home/u"})
 }
 
 func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {

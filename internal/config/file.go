@@ -1,13 +1,16 @@
 package config
 
 import (
+	"encoding"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -60,7 +63,7 @@ func (f File) Decode(v any) error {
 		return fmt.Errorf("%s:%d: %s", f.Path, line, plain(bad))
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %s", f.Path, strings.TrimPrefix(err.Error(), "toml: "))
+		return fmt.Errorf("%s: %s", f.placeOf(err, reflect.TypeOf(v)), strings.TrimPrefix(err.Error(), "toml: "))
 	}
 	return nil
 }
@@ -88,35 +91,59 @@ func plain(e *toml.DecodeError) string {
 	return fmt.Sprintf("%s takes %s, not this %s", strings.Join(e.Key(), "."), want, m[1])
 }
 
-// unknownKey names the first part of a key that t does not have, and the nearest that it has.
-func unknownKey(t reflect.Type, key []string) string {
+// follow walks t along key. It returns the type that it got to, and how many parts of key that took.
+func follow(t reflect.Type, key []string) (reflect.Type, int) {
 	for i, part := range key {
 		for t.Kind() == reflect.Slice || t.Kind() == reflect.Pointer {
 			t = t.Elem()
 		}
-		if t.Kind() == reflect.Map {
+		switch next := fieldsOf(t)[strings.ToLower(part)]; {
+		case t.Kind() == reflect.Map:
 			t = t.Elem()
-			continue
-		} else if t.Kind() != reflect.Struct {
-			break
+		case next == nil:
+			return t, i
+		default:
+			t = next
 		}
-		fields := map[string]reflect.Type{}
-		var names []string
+	}
+	return t, len(key)
+}
+
+func fieldsOf(t reflect.Type) map[string]reflect.Type {
+	fields := map[string]reflect.Type{}
+	if t.Kind() == reflect.Struct {
 		for f := range t.Fields() {
-			if name := f.Tag.Get("toml"); name != "-" {
-				fields[name], names = f.Type, append(names, name)
+			if name := f.Tag.Get("toml"); name != "-" && name != "" {
+				fields[name] = f.Type
 			}
 		}
-		if t = fields[strings.ToLower(part)]; t != nil {
-			continue
-		}
-		text := fmt.Sprintf("unknown key %q", part)
-		if i > 0 {
-			text += " in [" + strings.Join(key[:i], ".") + "]"
-		}
-		return text + fmt.Sprintf("; did you mean %q?", Nearest(part, names))
 	}
-	return fmt.Sprintf("unknown key %q", strings.Join(key, "."))
+	return fields
+}
+
+// unknownKey names the first part of a key that t does not have, and the nearest that it has.
+func unknownKey(t reflect.Type, key []string) string {
+	t, i := follow(t, key)
+	names := slices.Sorted(maps.Keys(fieldsOf(t)))
+	if i == len(key) || len(names) == 0 {
+		return fmt.Sprintf("unknown key %q", strings.Join(key, "."))
+	}
+	text := fmt.Sprintf("unknown key %q", key[i])
+	if i > 0 {
+		text += " in [" + strings.Join(key[:i], ".") + "]"
+	}
+	return text + fmt.Sprintf("; did you mean %q?", Nearest(key[i], names))
+}
+
+// placeOf finds a bare value that a type with units has refused, for which the decoder gives no line.
+func (f File) placeOf(err error, t reflect.Type) string {
+	for _, k := range f.keys() {
+		field, _ := follow(t, k.path)
+		if reflect.PointerTo(field).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) && strings.Contains(err.Error(), strconv.Quote(k.value)+" is not") {
+			return fmt.Sprintf("%s:%d", f.Path, k.line)
+		}
+	}
+	return f.Path
 }
 
 // Nearest returns the one of known, which is not empty, that word is most likely a slip for.

@@ -14,6 +14,8 @@ const maxFaults = 10
 type placedKey struct {
 	path []string
 	line int
+	// value is set if it is a scalar.
+	value string
 }
 
 // keys lists every key and table of a file that parses, in order.
@@ -30,7 +32,8 @@ func (f File) keys() []placedKey {
 				line, counted = line+strings.Count(f.Text[counted:at], "\n"), at
 				path = append(path, string(parts.Node().Data))
 			}
-			if keys = append(keys, placedKey{path, line}); n.Kind == unstable.KeyValue {
+			if keys = append(keys, placedKey{path: path, line: line}); n.Kind == unstable.KeyValue {
+				keys[len(keys)-1].value = string(n.Value().Data)
 				visit(n.Value(), path)
 			}
 			return path

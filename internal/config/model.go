@@ -150,9 +150,6 @@ func (c *checker) route(m *Model, at func(...string) []string) {
 	if m.Region = strings.ToLower(m.Region); m.Region != "" && !cloudName.MatchString(m.Region) {
 		c.fail(at("region"), "region must look like \"us-east-1\" or \"global\"")
 	}
-	if m.Provider == Azure && m.BaseURL != "" && m.APIKeyEnv == "" && len(m.Headers.Names()) == 0 {
-		c.fail(at("base_url"), "a base_url is sent only the key that its table names; add api_key_env = \"AZURE_OPENAI_API_KEY\"")
-	}
 	if m.Provider == ChatGPT && m.BaseURL+m.APIKeyEnv+string(m.Dialect) != "" {
 		c.fail(at("provider"), "a chatgpt model is reached through `heddle login`; remove its base_url, api_key_env and dialect")
 	}

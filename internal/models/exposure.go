@@ -22,7 +22,7 @@ func SecretNames(c config.Config) []string { return secretNames(c, providers()) 
 
 func secretNames(c config.Config, all []provider) []string {
 	names := slices.AppendSeq(c.Telemetry.Headers.Names(), maps.Keys(c.Secrets))
-	names = append(names, "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK")
+	names = append(names, "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "AZURE_OPENAI_AD_TOKEN", "AZURE_CLIENT_SECRET")
 	for _, p := range all {
 		names = append(names, p.KeyEnv)
 	}
@@ -64,7 +64,7 @@ func Disclose(file config.Config, env config.Env) []string {
 			continue // it cannot be opened either
 		}
 		what := append([]string{"your code"}, s.names()...)
-		if slices.Contains([]string{config.Bedrock, config.Vertex, config.ChatGPT}, s.Provider) {
+		if slices.Contains([]string{config.Azure, config.Bedrock, config.Vertex, config.ChatGPT}, s.Provider) {
 			what = append(what, "your "+s.Provider+" credentials")
 		}
 		sends("the model "+name, strings.Join(what, " and "), cmp.Or(host(s.BaseURL), s.Provider))

@@ -16,6 +16,8 @@ type provider struct {
 	catalog.Provider
 	// urlEnv names the variable that moves it.
 	urlEnv string
+	// cloud is the domain of a provider whose address differs by customer or region.
+	cloud string
 	// facts is the name that its models have in the catalogue.
 	facts  string
 	quirks []config.Quirk
@@ -57,7 +59,13 @@ func complete(listed catalog.Provider) provider {
 		p.URL, p.urlEnv = "https://generativelanguage.googleapis.com", "GOOGLE_GEMINI_BASE_URL"
 	case "copilot":
 		p.KeyEnv, p.chooses = "COPILOT_GITHUB_TOKEN", false
-	case config.Azure, config.Bedrock, config.Vertex, "huggingface", "scaleway", "vercel":
+	case config.Azure:
+		p.cloud, p.chooses = "azure.com", false
+	case config.Bedrock:
+		p.cloud, p.chooses = "amazonaws.com", false
+	case config.Vertex:
+		p.cloud, p.chooses = "googleapis.com", false
+	case "huggingface", "scaleway", "vercel":
 		p.chooses = false
 	case "deepseek", "moonshot":
 		p.quirks = []config.Quirk{config.ReasoningContent}
@@ -67,6 +75,11 @@ func complete(listed catalog.Provider) provider {
 		p.quirks = append(p.quirks, config.MaxTokens)
 	}
 	return p
+}
+
+// owns reports whether an address is the provider's own.
+func (p provider) owns(address string) bool {
+	return address == "" || strings.TrimRight(address, "/") == p.URL || p.cloud != "" && strings.HasSuffix(host(address), "."+p.cloud)
 }
 
 // Providers lists what PROVIDER may be.

@@ -32,6 +32,8 @@ type spec struct {
 	// needsKey is false for a server that may want none.
 	needsKey  bool
 	canReason bool
+	// unlimited leaves the length of a reply to the server.
+	unlimited bool
 	// assumed says what was guessed, if anything was.
 	assumed string
 }
@@ -50,8 +52,7 @@ func (r resolver) describe(name string) (spec, error) {
 		name = table.Provider + "/" + table.ID
 	}
 	s, p := spec{Model: table, info: model.Info{Name: name}}, r.providers[i]
-	// Azure has no address but each customer's own.
-	elsewhere := s.BaseURL != "" && strings.TrimRight(s.BaseURL, "/") != p.URL && (p.Name != config.Azure || !strings.HasSuffix(host(s.BaseURL), ".azure.com"))
+	elsewhere := !p.owns(s.BaseURL)
 	if err := s.route(p, elsewhere, r.Env); err != nil {
 		return spec{}, err
 	}
@@ -93,12 +94,11 @@ func (s *spec) route(p provider, elsewhere bool, env config.Env) error {
 		return nil
 	case s.BaseURL == "" && p.urlEnv != "" && moved != "":
 		s.BaseURL = moved
+	case p.Name == config.Azure && env.Get("AZURE_OPENAI_AD_TOKEN")+env.Get("AZURE_CLIENT_SECRET") != "": // These do without a key.
 	default:
 		s.BaseURL, s.needsKey = cmp.Or(s.BaseURL, p.URL), s.needsKey || p.KeyEnv != "" && len(s.Headers.Names()) == 0
 	}
-	if s.Provider != config.Azure || s.BaseURL == "" {
-		s.APIKeyEnv = cmp.Or(s.APIKeyEnv, p.KeyEnv)
-	}
+	s.APIKeyEnv = cmp.Or(s.APIKeyEnv, p.KeyEnv)
 	return nil
 }
 
@@ -122,8 +122,12 @@ func (s *spec) assume(env config.Env) catalog.Model {
 		s.assumed = fmt.Sprintf("%s is taken to have Ollama's least window, %d tokens, which is too small for most work; "+
 			"set OLLAMA_CONTEXT_LENGTH=64000 both here and for `ollama serve`", s.info.Name, ollamaWindow)
 	default:
-		s.assumed = fmt.Sprintf("%s is not in the catalogue, so it is taken to have a window of %d tokens and replies of up to %d",
-			s.info.Name, assumedWindow, cmp.Or(s.MaxOutput, assumedOutput))
+		s.assumed = fmt.Sprintf("%s is not in the catalogue, so it is taken to have a window of %d tokens", s.info.Name, assumedWindow)
+		// A guessed limit could exceed a small server's whole window, so one is sent only where the API demands it.
+		s.unlimited = s.Dialect != config.Anthropic && !strings.HasPrefix(s.ID, "claude")
+		if !s.unlimited {
+			s.assumed += fmt.Sprintf(" and replies of up to %d", cmp.Or(s.MaxOutput, assumedOutput))
+		}
 		if s.Prices == nil {
 			s.assumed += ", at an unknown price"
 		}
@@ -136,7 +140,9 @@ func (s *spec) assume(env config.Env) catalog.Model {
 func (s *spec) learn(facts catalog.Model) error {
 	info := &s.info
 	info.ContextWindow = cmp.Or(s.ContextWindow, facts.ContextWindow)
-	info.MaxOutput = cmp.Or(s.MaxOutput, max(1, min(mostOutput, info.ContextWindow/4, cmp.Or(facts.MaxOutput, assumedOutput))))
+	if info.MaxOutput = s.MaxOutput; info.MaxOutput == 0 && !s.unlimited {
+		info.MaxOutput = max(1, min(mostOutput, info.ContextWindow/4, cmp.Or(facts.MaxOutput, assumedOutput)))
+	}
 	if info.MaxOutput >= info.ContextWindow {
 		return s.fault("max_output must be below the window of %d tokens; lower it, or set context_window", info.ContextWindow)
 	}
