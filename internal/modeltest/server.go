@@ -27,6 +27,7 @@ const Key = "sk-modeltest-0123456789"
 // Server is a scripted provider on the loopback interface.
 type Server struct {
 	url     string
+	mux     *http.ServeMux
 	closing chan struct{}
 
 	options
@@ -46,16 +47,16 @@ func New(t testing.TB, script Script, opts ...Option) *Server {
 	for _, set := range opts {
 		set(&s.options)
 	}
-	mux := http.NewServeMux()
+	s.mux = http.NewServeMux()
 	for path, d := range map[string]dialect{
 		"/v1/messages":          {Anthropic, checkAnthropic, renderAnthropic},
 		"/v1/responses":         {Responses, checkResponses, renderResponses},
 		"/v1/chat/completions":  {Chat, checkChat, renderChat},
 		"/v1beta/models/{call}": {Gemini, checkGemini, renderGemini},
 	} {
-		mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) { s.serve(d, w, r) })
+		s.mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) { s.serve(d, w, r) })
 	}
-	server := httptest.NewServer(mux)
+	server := httptest.NewServer(s.mux)
 	s.url = server.URL
 	t.Cleanup(func() {
 		close(s.closing)

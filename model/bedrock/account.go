@@ -33,7 +33,7 @@ func loadAccount(ctx context.Context, c model.Config) (aws.Config, error) {
 		return []string{cmp.Or(env(variable), filepath.Join(cmp.Or(env("HOME"), "/"), ".aws", name))}
 	}
 	account, err := config.LoadDefaultConfig(ctx, func(o *config.LoadOptions) error {
-		o.Region, o.Logger, o.BaseEndpoint = c.Cloud.Region, logging.Nop{}, env("AWS_ENDPOINT_URL")
+		o.Region, o.Logger = c.Cloud.Region, logging.Nop{}
 		o.SharedConfigFiles, o.SharedCredentialsFiles = file("AWS_CONFIG_FILE", "config"), file("AWS_SHARED_CREDENTIALS_FILE", "credentials")
 		o.SharedConfigProfile = cmp.Or(strings.TrimSpace(c.Cloud.Profile), env("AWS_PROFILE"))
 		if id := env("AWS_ACCESS_KEY_ID"); id != "" && wire.Blank(c.Cloud.Profile) {
@@ -41,6 +41,9 @@ func loadAccount(ctx context.Context, c model.Config) (aws.Config, error) {
 		}
 		if strings.EqualFold(env("AWS_EC2_METADATA_DISABLED"), "true") {
 			o.EC2IMDSClientEnableState = imds.ClientDisabled
+		}
+		if c.HTTPClient != nil {
+			o.HTTPClient = wire.Client(c)
 		}
 		return nil
 	})

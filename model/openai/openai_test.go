@@ -3,6 +3,7 @@ package openai_test
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -186,15 +187,6 @@ func TestP6AResponsesCallThatNeverFinished(t *testing.T) {
 	}
 }
 
-// localOnly serves every request from the test's own server, whatever its URL.
-type localOnly string
-
-func (host localOnly) RoundTrip(r *http.Request) (*http.Response, error) {
-	r = r.Clone(r.Context())
-	r.URL.Scheme, r.URL.Host = "http", string(host)
-	return new(http.Transport).RoundTrip(r)
-}
-
 func TestSettingsInTheBody(t *testing.T) {
 	const fields = "{max_output_tokens,max_completion_tokens,reasoning,reasoning_effort,prompt_cache_key}"
 	for _, c := range []struct {
@@ -212,7 +204,10 @@ func TestSettingsInTheBody(t *testing.T) {
 		cfg, req := config(s), hello()
 		cfg.MaxOutput, cfg.Thinking, req.CacheKey = 99, c.level, "k"
 		if c.official {
-			cfg.BaseURL, cfg.HTTPClient = "", &http.Client{Transport: localOnly(strings.TrimPrefix(s.BaseURL(modeltest.Anthropic), "http://"))}
+			cfg.BaseURL, cfg.HTTPClient = "", modeltest.Anywhere(t, func(w http.ResponseWriter, r *http.Request) {
+				body, _ := io.ReadAll(r.Body)
+				s.Relay(w, modeltest.Chat, "", body)
+			})
 		}
 		if _, err := c.newModel(cfg).Generate(t.Context(), req, nil); err != nil {
 			t.Fatal(err)

@@ -63,7 +63,7 @@ func (r *refusal) classify(sentImages bool) *model.Error {
 			e.Kind = model.Rejected
 		}
 	}
-	if quirk := missingQuirk(words); quirk != "" && e.Kind == model.Rejected {
+	if quirk := missingQuirk(words); quirk != "" && invalid {
 		e.Message += " (add " + quirk + " to this model's compat setting)"
 	}
 	e.Message = cmp.Or(e.Message, http.StatusText(r.status), "the server gave no reason")

@@ -52,24 +52,37 @@ func TestP4LimitsAndTheirHints(t *testing.T) {
 	})
 }
 
-func TestOverflowInEveryWording(t *testing.T) {
+func TestP5OverflowInEveryWording(t *testing.T) {
 	eachDialect(t, func(t *testing.T, d dialect) {
-		for _, message := range []string{
-			"prompt is too long: 210000 tokens > 200000 maximum",
-			"Your input exceeds the context window of this model.",
-			"This model's MAXIMUM CONTEXT LENGTH IS 8192 tokens.",
-			"The input token count (9000) exceeds the maximum number of tokens allowed (8192).",
-			"request (9000 tokens) exceeds the available context size (8192 tokens)",
-			"context shift is disabled",
-			"prompt too long; exceeded max context length by 4 tokens",
-			"The number of tokens to keep is greater than the context length",
-			"This model's maximum prompt length is 131072",
-			"Please reduce the length of the messages or completion.",
+		for message, window := range map[string]int{
+			"prompt is too long: 210000 tokens > 200000 maximum":                                                    200000,
+			"input length and `max_tokens` exceed context limit: 7000 + 2000 > 8192, decrease input length":         8192,
+			"Your input exceeds the context window of this model.":                                                  0,
+			"Input tokens exceed the configured limit of 272,000 tokens. Your messages resulted in 300,000 tokens.": 272000,
+			"This model's MAXIMUM CONTEXT LENGTH IS 8192 tokens. However, you requested 9000 tokens":                8192,
+			"The decoder prompt (length 9000) is longer than the maximum model length of 8192.":                     8192,
+			"You passed 9000 input tokens. However, the model's context length is only 8192 tokens":                 8192,
+			"The input token count (9000) exceeds the maximum number of tokens allowed (8192).":                     8192,
+			"The input token count exceeds the maximum number of tokens allowed 8192.":                              8192,
+			"Unable to submit request because the input token count is 9000 but model only supports up to 8192.":    8192,
+			"prompt token count of 9000 exceeds the limit of 8192":                                                  8192,
+			"request (9000 tokens) exceeds the available context size (8192 tokens)":                                8192,
+			"context shift is disabled":                                                                                  0,
+			"prompt too long; exceeded max context length by 4 tokens":                                                   0,
+			"The number of tokens to keep is greater than the context length (n_keep: 9000>= n_ctx: 8192)":               8192,
+			"Trying to keep the first 9000 tokens. However, the model is loaded with context length of only 8192 tokens": 8192,
+			"This model's maximum prompt length is 131072 but the request contains 140000 tokens.":                       131072,
+			"Prompt contains 9000 tokens and 0 draft tokens, too large for model with 8192 maximum context length":       8192,
+			"Your request exceeded model token limit: 8192 (requested: 9000)":                                            8192,
+			"Please reduce the length of the messages or completion. Current length is 9000 while limit is 8192":         8192,
+			"Please reduce the length of the messages or completion.":                                                    0,
+			"Input is too long for requested model.":                                                                     0,
 		} {
 			m, _ := scripted(t, d, say{Status: 400, Text: message}, say{Status: 500, Text: message},
 				say{Raw: `data: {"type":"error","error":{"message":"` + message + `"}}` + "\n\n"})
 			for range 3 {
-				failure(t, m, ask(), model.Overflow)
+				e, _ := failure(t, m, ask(), model.Overflow)
+				equal(t, message, e.Window, window)
 			}
 		}
 	})
@@ -89,6 +102,10 @@ func TestFailuresInEveryShape(t *testing.T) {
 			{413, "", "Too Large", false, model.Overflow},
 			{413, "<h1>Too large</h1>", "Too large", true, model.BadImages},
 			{400, `{"error":{"message":"image exceeds 5 MB maximum"}}`, "5 MB", true, model.BadImages},
+			{500, `{"error":{"message":"image input is not supported"}}`, "not supported", true, model.BadImages},
+			{400, `{"error":{"message":"m is not a multimodal model"}}`, "multimodal", true, model.BadImages},
+			{400, `{"error":"Incorrect API key provided"}`, "provided (check", false, model.Auth},
+			{429, `{"error":{"message":"Quota exceeded for input_tokens_per_minute_per_base_model"}}`, "Quota", false, model.Transient},
 			{400, `{"error":{"message":"no tool named image"}}`, "no tool", false, model.Rejected},
 			{400, `{"error":{"message":"no","code":"context_length_exceeded"}}`, "no", false, model.Overflow},
 			{400, `{"error":{"message":"no","code":"invalid_encrypted_content"}}`, "no", false, model.BadReasoning},

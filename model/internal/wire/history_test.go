@@ -53,22 +53,52 @@ func TestSignedReasoningReturnsOnlyWhereItIsBound(t *testing.T) {
 	})
 }
 
-func TestRefusedReasoningIsNamed(t *testing.T) {
-	for _, d := range []dialect{modeltest.Anthropic, modeltest.Responses} {
-		m, s := scripted(t, d, thinkAndCall())
-		req := ask()
-		step(t, m, &req)
-		p := &req.Messages[1].Parts[0]
-		p.Opaque = []byte(strings.NewReplacer(`ture":"`, `ture":"x`, `content":"`, `content":"x`).Replace(string(p.Opaque)))
-		failure(t, m, req, model.BadReasoning)
-		equal(t, "rejections", len(s.Rejections()), 1)
+func TestH2H3RefusedReasoningIsNamedAndUnbindingRecovers(t *testing.T) {
+	forge := strings.NewReplacer(`ture":"`, `ture":"x`, `content":"`, `content":"x`)
+	for _, d := range []dialect{modeltest.Anthropic, modeltest.Responses, modeltest.Gemini} {
+		for _, spoil := range []func(*model.Request){
+			func(req *model.Request) { req.System = "Changed without saying so." },
+			func(req *model.Request) { req.Tools = nil },
+			func(req *model.Request) { req.Messages[0] = user("A summary.") },
+			func(req *model.Request) {
+				for i, p := range req.Messages[1].Parts {
+					req.Messages[1].Parts[i].Opaque = []byte(forge.Replace(string(p.Opaque)))
+				}
+			},
+		} {
+			m, s := scripted(t, d, thinkAndCall(), thinkAndCall(), say{})
+			req := ask()
+			step(t, m, &req)
+			spoil(&req)
+			req.Memo = nil
+			failure(t, m, req, model.BadReasoning)
+			equal(t, "rejections", len(s.Rejections()), 1)
+			req.Unbound = len(req.Messages)
+			step(t, m, &req)
+			step(t, m, &req)
+			equal(t, "reasoning", slices.Concat(last(s).Turns[1].Reasoning, last(s).Turns[3].Reasoning), []string{"a<b"})
+		}
 	}
-	m, s := scripted(t, modeltest.Anthropic, thinkAndCall())
-	req := ask()
-	step(t, m, &req)
-	req.System, req.Memo = "Changed without saying so.", nil
-	failure(t, m, req, model.BadReasoning)
-	equal(t, "rejections", len(s.Rejections()), 1)
+}
+
+func TestH2AFallbacksRepliesLeaveTheHeadsValid(t *testing.T) {
+	eachDialect(t, func(t *testing.T, head dialect) {
+		eachDialect(t, func(t *testing.T, fallback dialect) {
+			s := modeltest.New(t, func(*modeltest.Request) say { return thinkAndCall() })
+			other, req := at(s, fallback), ask()
+			other.Model = "other"
+			chain := []model.Model{newModel(head, at(s, head)), newModel(fallback, other)}
+			for i := range 6 {
+				step(t, chain[i%2], &req)
+				own := 0
+				for _, turn := range last(s).Turns {
+					own += strings.Count(strings.Join(turn.Reasoning, ""), "a<b")
+				}
+				equal(t, "reasoning sent back", own, i/2)
+				equal(t, "a prefix", i < 2 || last(s).Extends(s.Requests()[i-2]), true)
+			}
+		})
+	})
 }
 
 func TestH5NothingBlankIsSent(t *testing.T) {
@@ -180,7 +210,7 @@ func texts() *rapid.Generator[string] {
 func contents() *rapid.Generator[[]model.Part] {
 	return rapid.SliceOfN(rapid.OneOf(
 		rapid.Map(texts(), model.Text),
-		rapid.SampledFrom([]model.Part{picture(), {Kind: model.PartImage}, {Kind: model.PartImage, Image: &model.Image{MediaType: "image/bmp", Data: []byte{1}}}}),
+		rapid.SampledFrom([]model.Part{picture(), {Kind: model.PartImage}, {Kind: model.PartImage, Image: &model.Image{MediaType: "image/gif", Data: []byte{1}}}, {Kind: model.PartImage, Image: &model.Image{MediaType: "image/bmp", Data: []byte{1}}}}),
 	), 0, 3)
 }
 
@@ -188,7 +218,7 @@ func replies() *rapid.Generator[say] {
 	calls := rapid.Custom(func(t *rapid.T) modeltest.Call {
 		return modeltest.Call{
 			ID:   rapid.SampledFrom([]string{"", "call_0", "call00001", "ns.bash:0", strings.Repeat("x", 83)}).Draw(t, "id"),
-			Name: rapid.SampledFrom([]string{"bash", "made.up é", strings.Repeat("n", 70)}).Draw(t, "name"),
+			Name: rapid.SampledFrom([]string{"bash", "made.up é", "7up", strings.Repeat("n", 70)}).Draw(t, "name"),
 			Args: rapid.SampledFrom([]string{"", `{ "a": "<\u2028\ud83d\/" }`, `{"a":1,"a":1e999}`, `{"cut":"sho`, `[1]`}).Draw(t, "args"),
 		}
 	})
@@ -200,22 +230,27 @@ func replies() *rapid.Generator[say] {
 	})
 }
 
-// A conversation moves among the dialects at random. Every request must be
-// accepted, extend the last in its dialect, and be the same after a restart.
+// A conversation moves at random among models of every dialect. Every request must be
+// accepted, extend the last to its model, and be the same after a restart.
 func TestAnyHistoryEncodes(t *testing.T) {
 	outer := t
 	rapid.Check(t, func(t *rapid.T) {
 		next := make(chan say, 1)
 		s := modeltest.New(outer, func(*modeltest.Request) say { return <-next })
-		models := map[dialect]model.Model{}
+		var models []model.Model
 		for _, d := range modeltest.Dialects() {
-			models[d] = newModel(d, at(s, d))
+			odd := at(s, d)
+			odd.Model, odd.TextOnly = "odd", rapid.Bool().Draw(t, "text only")
+			odd.Compat = model.Compat{ReasoningContent: true, ShortCallIDs: true, ThoughtSignatures: true}
+			models = append(models, newModel(d, at(s, d)), newModel(d, odd))
 		}
-		req, previous := ask(), map[dialect]*modeltest.Request{}
+		// Keeping to a few makes it likely that the conversation returns to each.
+		few := rapid.SliceOfN(rapid.IntRange(0, len(models)-1), 2, 4).Draw(t, "models")
+		req, previous := ask(), map[int]*modeltest.Request{}
 		req.System = texts().Draw(t, "system")
 		req.Messages[0].Parts = contents().Draw(t, "prompt")
 		for range rapid.IntRange(1, 8).Draw(t, "steps") {
-			d, reply := rapid.SampledFrom(modeltest.Dialects()).Draw(t, "dialect"), replies().Draw(t, "reply")
+			d, reply := rapid.SampledFrom(few).Draw(t, "model"), replies().Draw(t, "reply")
 			send := func(req *model.Request, result ...model.Part) *modeltest.Request {
 				next <- reply
 				step(t, models[d], req, result...)

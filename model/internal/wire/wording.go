@@ -76,6 +76,8 @@ func missingQuirk(words string) string {
 		return "max_tokens"
 	case !unknown && strings.Contains(words, "reasoning_content"):
 		return "reasoning_content"
+	case strings.Contains(words, "missing a thought_signature"):
+		return "thought_signatures"
 	case strings.Contains(words, "with a length of 9"):
 		return "short_call_ids"
 	}
