@@ -130,3 +130,32 @@ func BenchmarkGrep(b *testing.B) {
 		})
 	}
 }
+
+func TestProbeFailsWhatOpenRefuses(t *testing.T) {
+	home := t.TempDir()
+	failures := func(config workspace.Config) (text string) {
+		config.Environ, config.Disabled = []string{"HOME=" + home}, true // no jail is needed to judge settings
+		for _, finding := range workspace.Probe(t.Context(), config) {
+			if !finding.OK && finding.Name != "jail" {
+				text += finding.Detail
+			}
+		}
+		return text
+	}
+	for _, root := range []string{t.TempDir(), home} {
+		if got := failures(workspace.Config{Root: root, Hide: []string{".env*"}}); got != "" {
+			t.Errorf("good settings in %s: %s", root, got)
+		}
+		for want, config := range map[string]workspace.Config{
+			"bad pattern":    {Hide: []string{"[a"}},
+			"does not exist": {Mounts: []workspace.Mount{{Path: "~/missing"}}},
+			"writable":       {Mounts: []workspace.Mount{{Path: "~", Writable: true}}},
+			"env has":        {Env: []string{"=x"}},
+		} {
+			config.Root = root
+			if got := failures(config); !strings.Contains(got, want) {
+				t.Errorf("in %s: got %q, want %q", root, got, want)
+			}
+		}
+	}
+}

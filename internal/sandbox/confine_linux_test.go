@@ -228,3 +228,30 @@ func TestRootReadsNoMoreThroughFileTools(t *testing.T) {
 	f.fails("cat ../other/diary")
 	f.denied(Read, "../other/diary")
 }
+
+func TestAdvisedMountsAreNarrowAndWork(t *testing.T) {
+	t.Parallel()
+	f := outsideTmp(t)
+	f.write("~/.local/share/other", "")
+	f.write("~/notes", "")
+	for _, c := range []struct {
+		command, path string
+		readWorkspace bool
+	}{
+		{"touch", "~/x", false}, {"mkdir -p", "~/.local/share/x", false}, {"touch", "~/notes", false}, {"touch", "~/notes", true},
+	} {
+		script, name := c.command+" "+c.path, f.path(c.path)
+		f.Mounts, f.ReadWorkspaceOnly = nil, c.readWorkspace
+		advice := f.open().Explain(f.fails(script))
+		f.contains(advice, mountSetting(name, true))
+		if strings.Contains(advice, "does not exist yet") == exists(name) {
+			t.Errorf("%s: %s", script, advice)
+		}
+		f.lacks(f.sandbox.Explain(f.fails("touch ~")), "mounts =")
+		f.reopen()
+		f.user(script)
+		f.Mounts = []Mount{{Path: name, Writable: true}}
+		f.run(script)
+		f.reopen()
+	}
+}

@@ -69,6 +69,12 @@ func (p *policy) commandEnviron() environ {
 		settings = append(settings,
 			gitconfig.Entry{Section: "commit", Key: "gpgsign", Value: "false"},
 			gitconfig.Entry{Section: "tag", Key: "gpgsign", Value: "false"})
+		// These parts of a gc write to every work tree's git directory, and some are read-only.
+		settings = append(settings,
+			gitconfig.Entry{Section: "gc", Key: "reflogexpire", Value: "never"},
+			gitconfig.Entry{Section: "gc", Key: "reflogexpireunreachable", Value: "never"},
+			gitconfig.Entry{Section: "gc", Key: "worktreepruneexpire", Value: "never"},
+			gitconfig.Entry{Section: "maintenance", Subsection: "reflog-expire", Key: "enabled", Value: "false"})
 	}
 	env.setGitSettings(settings)
 	for _, entry := range p.Env {

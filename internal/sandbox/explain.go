@@ -16,13 +16,15 @@ func (s *Sandbox) Explain(output string) string {
 	}
 	// The cause is near the end, and judging a path costs a few system calls.
 	const tail, maxPaths = 16 << 10, 200
-	lines := strings.Split(output[max(0, len(output)-tail):], "\n")
+	output = output[max(0, len(output)-tail):]
+	if why := s.explainGit(r, output); why != "" {
+		return why
+	}
+	lines := strings.Split(output, "\n")
 	general, budget := "", maxPaths
 	for i, line := range slices.Backward(lines) {
-		says := func(phrases ...string) bool {
-			lower := strings.ToLower(line)
-			return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(lower, phrase) })
-		}
+		lower := strings.ToLower(line)
+		says := func(phrases ...string) bool { return containsAny(lower, phrases...) }
 		readOnly := says("read-only file system", "erofs")
 		refused := says("permission denied", "operation not permitted", "eacces", "eperm", "connection refused")
 		busy := says("resource busy", "ebusy", "could not write config file")
@@ -68,9 +70,9 @@ func (s *Sandbox) blame(r *rules, path string, writing, refused bool) string {
 	case refused && at.grant == readable && stampOf(name).isSocket():
 		why = "is one of the host's sockets. The user can allow it with " + mountSetting(name, true) + "."
 	case writing && (at.grant != absent || filepath.IsAbs(path)) && at.grant != writable:
-		why = s.policy.refusal(r.view, name, Write)
+		why = s.policy.refusal(r, name, Write)
 	case exists(name):
-		why = s.policy.refusal(r.view, name, Read)
+		why = s.policy.refusal(r, name, Read)
 	}
 	if why == "" {
 		return ""

@@ -84,6 +84,22 @@ func TestB2UsersWorktreeSurvivesPruning(t *testing.T) {
 	f.contains(f.user("git -C ../linked status"), "clean")
 }
 
+func TestB2HousekeepingBesideTheUsersWorktree(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t).repo()
+	f.user("git worktree add -q ../sib; echo staged > ../sib/new; git -C ../sib add new; git config gc.autoPackLimit 1; git config gc.autoDetach false")
+	for _, f.ReadWorkspaceOnly = range []bool{false, true} {
+		f.run("git gc -q --prune=now; git maintenance run; " + commit + "; git repack -q")
+		f.equal(f.run(commit+" >/dev/null; ls .git/objects/pack/*.pack | wc -l"), "1\n")
+		f.contains(f.sandbox.Explain(f.fails("git reflog expire --all --expire=now")), "work tree outside the workspace")
+		f.contains(f.sandbox.Explain(f.fails("git branch old; git branch -m old new")), "itself was renamed")
+		f.contains(f.sandbox.Explain(f.fails("git branch -c new copy")), "itself was renamed")
+		f.contains(f.sandbox.Explain(f.run("git branch -d new copy")), "itself was renamed")
+		f.reopen()
+	}
+	f.equal(f.user("git -C ../sib show :new; git branch --format='%(refname:short)'"), "staged\nmain\nsib\n")
+}
+
 func TestB2GitFileCannotClaimAnotherRepository(t *testing.T) {
 	t.Parallel()
 	for _, target := range []string{"../victim/.git", "../victim/.git/worktrees/linked", "../home"} {

@@ -29,6 +29,8 @@ type guard struct {
 	// owned holds the guarded files that are masked and never vetted.
 	// loose holds those that commands made and may go on changing.
 	owned, loose map[string]bool
+	// excluded maps the info/exclude files that have stand-ins to the lines that those add.
+	excluded map[string]string
 	// outdated is set when current and owned may lag behind what was found.
 	outdated bool
 	notices  []string
@@ -39,7 +41,7 @@ type span struct{ from, to time.Time }
 func newGuard(p *policy) *guard {
 	return &guard{
 		policy: p, opened: time.Now(), concealer: concealer{policy: p}, survey: &survey{},
-		nested: &nested{root: p.Root, indexes: map[string]index{}}, loose: map[string]bool{},
+		nested: &nested{root: p.Root, indexes: map[string]index{}}, loose: map[string]bool{}, excluded: map[string]string{},
 	}
 }
 

@@ -99,13 +99,17 @@ func (l *layout) mounts(r *rules) (mounts []jail.Mount) {
 		mounts = append(mounts, m)
 	}
 	for private, host := range l.layers() {
-		// With the network, downloads belong on disk. An overlay would also show what masks cover.
-		covered := func(p place) bool { return within(p.name, host) }
-		if host = realPath(host); !l.Network && isDir(host) && r.onHost(host) == readable && !slices.ContainsFunc(r.masks, covered) {
+		// With the network, downloads belong on disk.
+		if host = realPath(host); !l.Network && r.showsAll(host) {
 			mounts = append(mounts, jail.Mount{Kind: jail.Layer, Target: private, Source: host})
 		}
 	}
 	return mounts
+}
+
+// showsAll reports whether commands may read all of a directory, as an overlay would let them.
+func (r *rules) showsAll(dir string) bool {
+	return isDir(dir) && r.onHost(dir) == readable && !slices.ContainsFunc(r.masks, func(p place) bool { return within(p.name, dir) })
 }
 
 func devices() []jail.Mount {

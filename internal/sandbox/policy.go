@@ -32,16 +32,20 @@ const (
 	cacheDir      = "/cache"
 	standInDir    = "/config" // git's configuration without its credentials
 	quarantineDir = "/quarantine"
+	skippedDir    = "/skipped" // see skipper
 )
 
-func newPolicy(cfg Config) (*policy, error) {
+func newPolicy(cfg Config) (*policy, error) { return buildPolicy(cfg, cfg.AllowHome) }
+
+// buildPolicy accepts a Root that holds the home directory only with homeRoot.
+func buildPolicy(cfg Config, homeRoot bool) (*policy, error) {
 	p := &policy{Config: cfg, environ: parseEnviron(cfg.Environ), view: view{places: map[string]place{}}}
 	if err := p.checkPaths(); err != nil {
 		return nil, err
 	}
 	p.findHomes()
 	p.Root, p.Private = realPath(cfg.Root), realPath(cfg.Private)
-	if err := p.checkRoot(); err != nil {
+	if err := p.checkRoot(homeRoot); err != nil {
 		return nil, err
 	}
 
@@ -113,11 +117,11 @@ func (p *policy) findHomes() {
 	}
 }
 
-func (p *policy) checkRoot() error {
+func (p *policy) checkRoot(homeRoot bool) error {
 	if !isDir(p.Root) {
 		return fmt.Errorf("the workspace %s is not a directory; create it, or choose another with -C", p.Root)
 	}
-	if !p.AllowHome && holdsHome(p.Root, p.homes) {
+	if !homeRoot && holdsHome(p.Root, p.homes) {
 		return fmt.Errorf("the workspace %s is your home directory or above it, so commands could change your shell's startup files; run in a project's directory, or pass --allow-home", p.Root)
 	}
 	if p.Root == p.Private || p.State != "" && p.Root == realPath(p.State) {
@@ -146,18 +150,27 @@ func (p *policy) admitMounts() error {
 	for _, m := range p.Mounts {
 		path := absolute(m.Path, p.Root, p.home)
 		name := realPath(path)
-		switch {
-		case m.Path == "" || !exists(name):
+		if m.Path == "" || !exists(name) {
 			return fmt.Errorf("[sandbox] mounts names %q, which does not exist; create it or remove the entry", m.Path)
-		case within(name, "/proc") || name == "/dev" || name == p.Private || p.State != "" && name == realPath(p.State):
-			return fmt.Errorf("[sandbox] mounts names %s, which the sandbox must hide; remove the entry", name)
-		case m.Writable && !p.AllowHome && holdsHome(name, p.homes):
-			return fmt.Errorf("[sandbox] mounts makes %s writable, which is your home directory or above it; name a directory inside it, or pass --allow-home", name)
+		}
+		switch err := p.checkMount(name, m.Writable); {
+		case err != nil:
+			return err
 		case m.Writable:
 			p.admit(path, writable, true)
 		case name != p.Root:
 			p.admit(path, readable, true)
 		}
+	}
+	return nil
+}
+
+func (p *policy) checkMount(name string, write bool) error {
+	switch {
+	case within(name, "/proc") || name == "/dev" || name == p.Private || p.State != "" && name == realPath(p.State):
+		return fmt.Errorf("[sandbox] mounts names %s, which the sandbox must hide; remove the entry", name)
+	case write && !p.AllowHome && holdsHome(name, p.homes):
+		return fmt.Errorf("[sandbox] mounts makes %s writable, which is your home directory or above it; name a directory inside it, or pass --allow-home", name)
 	}
 	return nil
 }

@@ -163,7 +163,7 @@ func TestExplainBlamesTheSandboxOnlyForItsOwnDenials(t *testing.T) {
 	for output, want := range map[string]string{
 		"touch: cannot touch '" + f.home + "/a b': Read-only file system":                    f.home + "/a b is read-only",
 		"/usr/bin/touch: cannot touch '" + f.home + "/x': Read-only file system":             f.home + "/x is read-only",
-		"Error: EROFS: read-only file system, mkdir '" + f.home + "/x'":                      `mounts = [{ path = "` + f.home + `", write = true }]`,
+		"Error: EROFS: read-only file system, mkdir '" + f.home + "/x'":                      `mounts = [{ path = "` + f.home + `/x", write = true }]`,
 		"failed to create `" + f.home + "/x`\n\nCaused by:\n  Read-only file system (os 30)": f.home + "/x is read-only",
 		"OSError: Read-only file system":                                                     "write only the workspace",
 		"curl: (6) Could not resolve host: example.invalid":                                  "--network full",

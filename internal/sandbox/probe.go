@@ -30,9 +30,17 @@ const (
 	findingTasks    = "process limit"
 )
 
-// Probe tries each guarantee in a real jail with cfg's settings. It works on a
-// scratch workspace and home, and on listeners of its own.
-func Probe(ctx context.Context, cfg Config) []Finding {
+// Probe reports settings that Open would refuse, and tries each guarantee in a
+// real jail. That works on a scratch workspace and home, and on listeners of its own.
+func Probe(ctx context.Context, cfg Config) (findings []Finding) {
+	// People check their setup from anywhere, including their home directory.
+	if _, err := buildPolicy(cfg, true); err != nil {
+		findings = append(findings, Finding{Name: "sandbox settings", Detail: err.Error(), Remedy: "No session can start until that is fixed."})
+	}
+	return append(findings, tryGuarantees(ctx, cfg)...)
+}
+
+func tryGuarantees(ctx context.Context, cfg Config) []Finding {
 	if cfg.Disabled {
 		return []Finding{{Name: findingJail, Detail: "the sandbox is turned off", Remedy: "Run without --no-sandbox."}}
 	}

@@ -14,7 +14,7 @@ func TestProbe(t *testing.T) {
 	f := newFixture(t)
 	f.jail()
 	for _, cfg := range []Config{{}, {ReadWorkspaceOnly: true}, {Network: thisKernel().landlock >= abiScopes}} {
-		cfg.Environ = f.Environ
+		cfg.Root, cfg.Private, cfg.Environ = f.Root, f.Private, f.Environ
 		findings := Probe(t.Context(), cfg)
 		f.contains(fmt.Sprint(findings), findingSockets, findingTasks)
 		for _, finding := range findings {

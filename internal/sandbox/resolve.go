@@ -46,7 +46,7 @@ func (s *Sandbox) Resolve(path string, access Access) (Path, error) {
 	if err != nil {
 		return Path{}, err
 	}
-	if why := s.policy.refusal(r.view, name, access); why != "" {
+	if why := s.policy.refusal(r, name, access); why != "" {
 		if !strings.HasSuffix(name, strings.TrimPrefix(filepath.Clean(path), "~")) {
 			name += " (reached by " + path + ")"
 		}
@@ -63,52 +63,39 @@ func (s *Sandbox) Hidden(name string) bool {
 		return s.policy.view.at(name).grant < readable ||
 			slices.ContainsFunc(s.policy.credentials(), func(path string) bool { return within(name, path) })
 	}
-	p := r.at(name)
 	// A walk would read the real file, with its credentials, and not its stand-in.
-	return p.grant < readable || p.grant != writable && p.host != p.name
+	return r.at(name).concealed()
 }
 
 // refusal returns why a resolved name is out of bounds, to follow the name in
 // a sentence, or "" if it is not.
-func (p *policy) refusal(v view, name string, access Access) string {
-	at := v.at(name)
+func (p *policy) refusal(r *rules, name string, access Access) string {
+	at := r.at(name)
 	switch {
 	case at.grant == system:
 		return "belongs to the system, and only commands have their own copy of it. Use a command."
 	case at.grant == absent:
-		return `is outside the workspace, and [sandbox] read = "workspace" is set. The user can allow it with ` + mountSetting(name, false) + "."
-	case at.grant == hidden && v.matches(at.name):
+		return `is outside the workspace, and [sandbox] read = "workspace" is set. ` + p.mountAdvice(name, access == Write)
+	case at.grant == hidden && r.matches(at.name):
 		return "is hidden by a [sandbox] hide pattern, which only the user can remove."
 	case at.grant == hidden && p.view.at(name).grant == hidden:
 		return "is part of Heddle's own state, which is hidden."
 	case at.grant == hidden:
-		return "is hidden because it may hold credentials. The user can allow it with " + mountSetting(at.name, false) + "."
+		return "is hidden because it may hold credentials. " + p.mountAdvice(name, access == Write)
 	case access == Read && at.name == tempDir && at.host != at.name && !exists(at.hostOf(name)) && exists(name):
-		return "is in the host's /tmp, and the sandbox has a /tmp of its own. The user can allow it with " + mountSetting(name, false) + "."
+		return "is in the host's /tmp, and the sandbox has a /tmp of its own. " + p.mountAdvice(name, false)
 	case access == Read && needsCapabilities(at.hostOf(name)):
 		return "belongs to another user, and root has no special rights in the sandbox. The user can change its owner or mode."
 	case access == Read:
 		return ""
+	case slices.Contains(r.sealed, at.name) && !obeyedLater(".git/worktrees/"+name[len(at.name):]):
+		return "is protected, because it belongs to a git work tree outside the workspace. Leave that work tree and its branch alone, or ask the user to run this command."
 	case at.grant == protected || at.grant == writable && !within(at.host, p.Private+tempDir) && !within(name, p.Private+cacheDir) && obeyedLater(name[len(at.name):]):
 		return "is protected, because git or Heddle would later obey it outside the sandbox. No setting allows this; ask the user to make the change."
 	case at.grant == readable:
-		return "is read-only. Write in the workspace or in " + p.temp + ", or the user can allow it with " + mountSetting(nearestDir(name), true) + "."
+		return "is read-only. Write in the workspace or in " + p.temp + ". " + p.mountAdvice(name, true)
 	}
 	return ""
-}
-
-func mountSetting(path string, write bool) string {
-	if write {
-		return fmt.Sprintf("[sandbox] mounts = [{ path = %q, write = true }]", path)
-	}
-	return fmt.Sprintf("[sandbox] mounts = [{ path = %q }]", path)
-}
-
-func nearestDir(name string) string {
-	for !isDir(name) && name != "/" {
-		name = filepath.Dir(name)
-	}
-	return name
 }
 
 // obeyedLater recognises by name alone the hooks and settings of repositories

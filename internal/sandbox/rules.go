@@ -18,11 +18,14 @@ type rules struct {
 	// pins are the directories and symlinks that must not be renamed, since that
 	// would take a mask along and free its name.
 	pins []string
+	// sealed and workTrees are the survey's.
+	sealed    []string
+	workTrees map[string]string
 }
 
 // compile joins the policy with what was found. A finding only ever takes away.
 func (g *guard) compile() (*rules, error) {
-	r := &rules{view: g.view.clone()}
+	r := &rules{view: g.view.clone(), sealed: g.survey.sealed, workTrees: g.survey.workTrees}
 	restrict := func(p place, masked bool) {
 		if r.put(p); masked {
 			r.masks = append(r.masks, r.places[fold(p.name)])
@@ -52,14 +55,25 @@ func (g *guard) compile() (*rules, error) {
 			restrict(place{name: name, grant: protected}, true)
 		}
 	}
-	for name, text := range g.survey.standIns {
+	cover := func(name, text string) error {
 		if was := r.onHost(name); was >= readable {
 			host, err := g.standIn(text)
 			if err != nil {
-				return nil, fmt.Errorf("sandbox: keep the credentials in %s from commands: %w", name, err)
+				return fmt.Errorf("sandbox: make the copy of %s that commands see: %w", name, err)
 			}
 			r.masks = slices.DeleteFunc(r.masks, func(p place) bool { return p.name == name })
 			restrict(place{name: name, host: host, grant: min(was, protected)}, true)
+		}
+		return nil
+	}
+	for name, text := range g.survey.standIns {
+		if err := cover(name, text); err != nil {
+			return nil, err
+		}
+	}
+	for name, text := range g.excludes(r) {
+		if err := cover(name, text); err != nil {
+			return nil, err
 		}
 	}
 	r.pins = g.pinsFor(append(g.view.sorted(), r.masks...), pins, r.view)

@@ -31,6 +31,8 @@ type standingJail struct {
 	control *os.File
 	lastID  atomic.Uint32
 	closing sync.Once
+	// release frees the layer over Go's build cache, once nothing has it mounted.
+	release func()
 
 	mu sync.Mutex // serialises requests
 	// masked are the rules whose masks the jail was last sent.
@@ -49,6 +51,7 @@ func (k kernel) start(p *policy, r *rules) (runner, error) {
 	if err != nil {
 		return nil, fmt.Errorf("sandbox: connect to the jail: %w", err)
 	}
+	j.release = j.layerGoBuilds(r, setup)
 	theirs := os.NewFile(uintptr(fds[1]), "jail")
 	j.control = os.NewFile(uintptr(fds[0]), "jail")
 	j.cmd = &exec.Cmd{
@@ -61,6 +64,7 @@ func (k kernel) start(p *policy, r *rules) (runner, error) {
 	theirs.Close()
 	if err != nil {
 		j.control.Close()
+		j.release()
 		return nil, diagnose("create namespaces", err, readLine)
 	}
 	var reply jail.Reply
@@ -189,6 +193,7 @@ func (j *standingJail) close() {
 	j.closing.Do(func() {
 		defer j.order(&jail.Request{Op: jail.Quit}).Stop()
 		_ = j.cmd.Wait() // however it ended, its processes are gone
+		j.release()
 		j.mu.Lock()
 		defer j.mu.Unlock()
 		j.control.Close()

@@ -16,6 +16,7 @@ type Sandbox struct {
 	guard   *guard
 	private *private
 	spare   spare
+	skipper *skipper
 	environ func() environ
 	// start makes a runner. Tests replace it to play an older kernel.
 	start func(*policy, *rules) (runner, error)
@@ -40,6 +41,7 @@ func Open(cfg Config) (*Sandbox, error) {
 	}
 	return &Sandbox{
 		policy: p, guard: newGuard(p), private: &private{policy: p},
+		skipper: &skipper{policy: p, untracked: map[string]lookedAt{}},
 		environ: sync.OnceValue(p.commandEnviron), start: startRunner,
 	}, nil
 }
@@ -106,6 +108,7 @@ func (s *Sandbox) runner(ctx context.Context) (runner, error) {
 
 // Close ends every process, TERM first, and waits for them.
 func (s *Sandbox) Close() error {
+	err := s.skipper.close()
 	s.mu.Lock()
 	l := s.launch
 	s.launch, s.closed = nil, true
@@ -117,7 +120,7 @@ func (s *Sandbox) Close() error {
 		}
 	}
 	s.guard.close()
-	return s.private.release()
+	return errors.Join(err, s.private.release())
 }
 
 // unavailable is why no jail can be built.

@@ -27,12 +27,16 @@ type Script struct {
 	Output io.Writer
 }
 
-// Shell runs a script as [Sandbox.Run] runs a program.
+// Shell runs a script as [Sandbox.Run] runs a program. Meanwhile git passes
+// over the tracked files that are hidden.
 func (s *Sandbox) Shell(ctx context.Context, script Script) (Exit, error) {
 	if strings.ContainsRune(script.Text+script.Dir, 0) {
 		return Exit{}, errNUL
 	}
-	return s.guarded(ctx, Command{Argv: []string{"bash", "-c", awaitScript}, Dir: script.Dir}, func(r runner, p process) (outcome, func() error, error) {
+	var notices []string
+	exit, err := s.guarded(ctx, Command{Argv: []string{"bash", "-c", awaitScript}, Dir: script.Dir}, func(r runner, p process) (outcome, func() error, error) {
+		s.skipper.begin(jailedGit{r, p})
+		defer func() { notices = s.skipper.end() }()
 		sh := s.spare.take(r, p)
 		if sh == nil {
 			var err error
@@ -53,6 +57,8 @@ func (s *Sandbox) Shell(ctx context.Context, script Script) (Exit, error) {
 		<-sh.exited
 		return sh.outcome, sh.streams.finish, sh.err
 	})
+	exit.Notices = append(exit.Notices, notices...)
+	return exit, err
 }
 
 // shell is a bash that waits for a script.

@@ -40,6 +40,8 @@ type survey struct {
 	guarded map[string]role
 	// sealed holds the git directories of work trees that commands cannot write.
 	sealed []string
+	// workTrees maps work trees to their git directories, where commands can write those.
+	workTrees map[string]string
 	// standIns maps files that hold credentials to their text without them.
 	standIns map[string]string
 	// replaced is the last survey's standIns. A mask cannot be lifted, only renewed.
@@ -53,7 +55,7 @@ type survey struct {
 
 func (s *survey) run() {
 	s.watch, s.guarded, s.standIns = newWatch(), map[string]role{}, map[string]string{}
-	s.plain, s.visited = map[string]bool{}, map[string]bool{}
+	s.plain, s.visited, s.workTrees = map[string]bool{}, map[string]bool{}, map[string]string{}
 	for _, file := range s.globalConfigs() {
 		s.globalHooks = append(s.globalHooks, s.config(file, 0)...)
 	}
@@ -124,6 +126,10 @@ func (s *survey) workTree(dir string) {
 	}
 	gitDir := gitDirOf(dotGit)
 	s.gitDir(gitDir, dir)
+	if s.view.onHost(gitDir) == writable {
+		s.workTrees[dir] = gitDir
+		s.watch.add(excludeFile(gitDir))
+	}
 
 	idSize := sha1.Size
 	if setting(readConfig(commonDirOf(gitDir)+"/config"), "extensions.objectformat") == "sha256" {

@@ -31,6 +31,10 @@ func (p *policy) goModules() string {
 	return filepath.Clean(cmp.Or(p.goSetting("GOMODCACHE"), cmp.Or(gopath, p.home+"/go")+"/pkg/mod"))
 }
 
+func (p *policy) goBuilds() string {
+	return cmp.Or(p.goSetting("GOCACHE"), p.dir("XDG_CACHE_HOME", ".cache")+"/go-build")
+}
+
 func (p *policy) cargoHome() string { return p.dir("CARGO_HOME", ".cargo") }
 
 // layers maps the private caches of tools that cannot use a read-only one to

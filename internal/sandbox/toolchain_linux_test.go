@@ -84,6 +84,42 @@ func TestB1Go(t *testing.T) {
 	f.contains(f.run(script), f.Private)
 }
 
+func TestB1GoTest(t *testing.T) {
+	f := withTools(t, "go")
+	// The cache that built this test spares compiling the standard library.
+	cache, err := exec.Command("go", "env", "GOCACHE").Output()
+	f.must(err)
+	f.Environ = append(f.Environ, "GOCACHE="+strings.TrimSpace(string(cache)))
+	f.write("go.mod", "module app\ngo 1.21\n")
+	f.write("app_test.go", "package app\nimport `testing`\nfunc TestWoven(t *testing.T) { t.TempDir() }\n")
+	f.contains(f.run("go test -v ./..."), "--- PASS: TestWoven")
+}
+
+func TestGoBuildsStartFromTheUsersCacheAndLeaveItAlone(t *testing.T) {
+	f := withTools(t, "go")
+	f.write("go.mod", "module app\ngo 1.21\n")
+	for _, name := range []string{"theirs", "ours"} {
+		f.write(name+"/p.go", "package "+name+"\n")
+	}
+	// Go touches the old entries that it uses.
+	f.user("go telemetry off; go build ./theirs; find ~/.cache/go-build -type f -exec touch -d yesterday {} +")
+	const listing, stale = "find ~/.cache/go-build -printf '%p %s %T@\n'", "go list -f '{{.Name}} {{.Stale}}' ./..."
+	before := f.user(listing)
+	f.equal(f.run(stale+"; go build ./..."), "ours true\ntheirs false\n")
+	f.reopen()
+	f.equal(f.run(stale), "ours false\ntheirs false\n")
+
+	second := *f
+	second.sandbox = nil
+	f.equal(second.run(stale+"; go build ./...; go clean -cache"), "ours true\ntheirs false\n")
+	f.equal(f.run(stale), "ours false\ntheirs false\n")
+	f.equal(f.user(listing), before)
+
+	f.reopen()
+	f.ReadWorkspaceOnly = true
+	f.equal(f.run(stale), "ours true\ntheirs true\n")
+}
+
 func TestB1Npm(t *testing.T) {
 	f := withTools(t, "npm", "node")
 	f.write("../registry/package/package.json", `{"name":"dep","version":"1.0.0"}`)

@@ -92,6 +92,11 @@ func (v view) holds(dir string) bool {
 	return false
 }
 
+// concealed reports whether commands see nothing of the place, or only a stand-in.
+func (p place) concealed() bool {
+	return p.grant < readable || p.grant != writable && p.host != p.name
+}
+
 // hostOf maps a name inside the place to the host.
 func (p place) hostOf(name string) string {
 	if p.host == p.name {

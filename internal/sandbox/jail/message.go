@@ -43,6 +43,8 @@ type Grant struct {
 type Mount struct {
 	Kind           Kind
 	Target, Source string
+	// Changes is the directory in the jail where a Layer keeps its changes, if not in memory.
+	Changes string
 }
 
 // Kind is what a Mount puts in place.
@@ -57,7 +59,7 @@ const (
 	Hidden               // a file or directory that cannot be opened
 	Skeleton             // a read-only directory that holds only later mounts
 	Memory               // an empty, writable directory
-	Layer                // Source, with changes kept in memory
+	Layer                // Source, with changes kept apart
 	Link                 // a symlink to Source
 	Proc
 	Terminals
@@ -143,4 +145,5 @@ func (c *coder) mount(m *Mount) {
 	number(c, &m.Kind)
 	c.text(&m.Target)
 	c.text(&m.Source)
+	c.text(&m.Changes)
 }

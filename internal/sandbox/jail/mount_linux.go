@@ -17,7 +17,7 @@ func buildRoot(s *Setup) error {
 	// Gather everything while the host is still in view.
 	trees := make([]int, len(s.Mounts))
 	for i, m := range s.Mounts {
-		if m.Kind == Link {
+		if m.Kind == Link || m.Changes != "" {
 			continue
 		}
 		tree, err := m.tree(true)
@@ -114,6 +114,9 @@ func (m Mount) place(tree int) error {
 		}
 		return nil
 	}
+	if m.Changes != "" {
+		return m.layerOnDisk()
+	}
 	at, err := mountPoint(m.Target, isDir(tree))
 	if err != nil {
 		return err
@@ -122,7 +125,7 @@ func (m Mount) place(tree int) error {
 	if err := attach(tree, at); err != nil || m.Kind != Layer {
 		return err
 	}
-	return overlay(tree, m)
+	return overlay(m.Source, tree, tree, "")
 }
 
 // mountPoint locates a path, making it if need be.
@@ -147,21 +150,52 @@ func mountPoint(name string, dir bool) (int, error) {
 	return locate(name)
 }
 
-// overlay covers the memory mounted at m.Target with m.Source, using that memory for changes.
-func overlay(memory int, m Mount) error {
-	lower, err := locate(m.Source)
+func (m Mount) layerOnDisk() error {
+	at, err := mountPoint(m.Target, true)
+	if err != nil {
+		return err
+	}
+	defer syscall.Close(at)
+	changes, err := mountPoint(m.Changes, true)
+	if err != nil {
+		return err
+	}
+	defer syscall.Close(changes)
+	// Unless it is volatile, an overlay syncs the whole disk as it ends. A volatile
+	// one leaves this marker, and refuses to be mounted again while it is there.
+	const marker = "/work/work/incompat/volatile"
+	_ = syscall.Unlink(byDescriptor(changes) + marker + "/dirty")
+	_ = syscall.Rmdir(byDescriptor(changes) + marker)
+	err = overlay(m.Source, changes, at, ",volatile")
+	// The kernel makes these with no permissions, which would stop the user's "rm -r".
+	for dir := marker; dir != "/work"; dir = path.Dir(dir) {
+		_ = syscall.Chmod(byDescriptor(changes)+dir, 0o700)
+	}
+	return err
+}
+
+// overlay shows source at a directory, and keeps what is written there in changes.
+func overlay(source string, changes, at int, options string) error {
+	lower, err := locate(source)
 	if err != nil {
 		return err
 	}
 	defer syscall.Close(lower)
-	// Naming directories by descriptor leaves nothing to escape in the options.
-	top := "/proc/self/fd/" + strconv.Itoa(memory)
-	options := "userxattr,lowerdir=/proc/self/fd/" + strconv.Itoa(lower) + ",upperdir=" + top + "/upper,workdir=" + top + "/work"
-	return inOrder(
-		func() error { return syscall.Mkdirat(memory, "upper", 0o700) },
-		func() error { return syscall.Mkdirat(memory, "work", 0o700) },
-		func() error {
-			return syscall.Mount("overlay", top, "overlay", syscall.MS_NOSUID|syscall.MS_NODEV, options)
-		},
-	)
+	options = "userxattr,lowerdir=" + byDescriptor(lower) + options
+	for _, name := range []string{"upper", "work"} {
+		if err := syscall.Mkdirat(changes, name, 0o700); err != nil && !errors.Is(err, syscall.EEXIST) {
+			return err
+		}
+		// A command may have left a symlink in its place.
+		dir, err := syscall.Openat(changes, name, syscall.O_DIRECTORY|syscall.O_NOFOLLOW|syscall.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		defer syscall.Close(dir)
+		options += "," + name + "dir=" + byDescriptor(dir)
+	}
+	return syscall.Mount("overlay", byDescriptor(at), "overlay", syscall.MS_NOSUID|syscall.MS_NODEV, options)
 }
+
+// byDescriptor names a directory in a way that leaves nothing to escape in a mount's options.
+func byDescriptor(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
