@@ -109,3 +109,12 @@ func TestSearchResults(t *testing.T) {
 	a.count(a.ok("grep", args{"pattern": "miss"}), map[string]int{"No matches": 1})
 	a.fails("glob", args{"pattern": "*", "path": "nowhere"}, "glob: nowhere: no such file")
 }
+
+func TestAFailedEditSaysAllInItsFirstLine(t *testing.T) {
+	a := newAgent(t, coding.Config{})
+	a.Put("f", "\tone\n\ttwo\n")
+	results, _ := a.run(scripted.Call("fs_edit", edit("f", "  one\n  two", "x")))
+	first, rest, _ := strings.Cut(results[0].Text(), "\n")
+	a.equal(first, "fs_edit: the edit matches nothing in f. Nothing was changed.")
+	a.equal(rest, "This text differs only in spacing (it has tabs), so copy it exactly:\n1\t\tone\n2\t\ttwo")
+}

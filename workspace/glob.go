@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -43,7 +44,7 @@ func (l *Local) Glob(ctx context.Context, request Glob) (files Files, err error)
 		} else if err != nil {
 			return files, err
 		}
-		pattern = glob{text: rest, anchored: true}
+		pattern = newGlob(rest, true)
 	}
 
 	var admitted sync.Map // directories
@@ -73,6 +74,37 @@ func (l *Local) Glob(ctx context.Context, request Glob) (files Files, err error)
 type glob struct {
 	text     string
 	anchored bool // otherwise it matches names, at any depth
+	// readings are the patterns that text may mean.
+	readings []string
+}
+
+// newGlob also takes brackets and braces as themselves, in the directories or
+// throughout, since routes and templates have names like [id] and {{name}}.
+func newGlob(text string, anchored bool) glob {
+	g := glob{text, anchored, []string{text}}
+	dirs, name := path.Split(text)
+	for _, special := range []string{"[]", "[]{}"} {
+		for _, reading := range []string{escape(dirs, special) + name, escape(text, special)} {
+			if !slices.Contains(g.readings, reading) && doublestar.ValidatePattern(reading) {
+				g.readings = append(g.readings, reading)
+			}
+		}
+	}
+	return g
+}
+
+// escape puts a backslash before each special character that has none.
+func escape(text, special string) string {
+	var b strings.Builder
+	escaped := false
+	for _, c := range []byte(text) {
+		if !escaped && strings.IndexByte(special, c) >= 0 {
+			b.WriteByte('\\')
+		}
+		b.WriteByte(c)
+		escaped = !escaped && c == '\\'
+	}
+	return b.String()
 }
 
 func parseGlob(text string) (glob, error) {
@@ -85,7 +117,7 @@ func parseGlob(text string) (glob, error) {
 		return glob{}, fmt.Errorf("the glob %q is malformed; close each [ and {, or put a backslash before it", text)
 	}
 	text = withContents(text)
-	return glob{strings.TrimPrefix(strings.TrimPrefix(text, "./"), "/"), strings.Contains(text, "/")}, nil
+	return newGlob(strings.TrimPrefix(strings.TrimPrefix(text, "./"), "/"), strings.Contains(text, "/")), nil
 }
 
 // withContents makes a pattern that ends in a slash match all under it.
@@ -100,7 +132,7 @@ func (g glob) matches(rel string) bool {
 	if !g.anchored {
 		rel = path.Base(rel)
 	}
-	return doublestar.MatchUnvalidated(g.text, rel)
+	return slices.ContainsFunc(g.readings, func(reading string) bool { return doublestar.MatchUnvalidated(reading, rel) })
 }
 
 func (g glob) mayMatchUnder(dir string) bool {

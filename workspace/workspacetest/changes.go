@@ -93,7 +93,7 @@ func editsApplyAllOrNone(p *Project) {
 	_, err := p.edit("file", p.digest("file"), "a", "x", "b", "y", "c", "z")
 	p.fails(err, `edit 2 of 3 matches 2 places in file (lines 2, 3); add context, or set "all". Nothing was changed.`)
 	_, err = p.edit("file", p.digest("file"), "a", "x", "    c", "z")
-	p.fails(err, "Nothing was changed.\n4\t\tc")
+	p.fails(err, "copy it exactly:\n4\t\tc")
 	p.Holds("file", "a\nb\nb\n\tc\n")
 	_, err = p.edit("file", p.digest("file"), "a", "x", "x\nb", "y")
 	p.Must(err)

@@ -15,6 +15,7 @@ func searchTests() map[string]func(*Project) {
 		"S4GrepShowsPartOfAHugeLine":     grepShowsPartOfAHugeLine,
 		"SearchesKeepTheFirstResults":    searchesKeepTheFirstResults,
 		"GlobPatterns":                   globPatterns,
+		"GlobsFindNamesWithBrackets":     globsFindNamesWithBrackets,
 		"IgnoreRulesComeFromEverySource": ignoreRulesComeFromEverySource,
 	}
 }
@@ -132,6 +133,19 @@ func globPatterns(p *Project) {
 	p.equal(p.glob("x/*.go", "src"), "src/x/c.go")
 	_, err := p.Glob(p.Context(), workspace.Glob{Pattern: "[a"})
 	p.fails(err, "malformed")
+}
+
+func globsFindNamesWithBrackets(p *Project) {
+	const page, rest, file, template = "app/[id]/page.ts", "app/(shop)/[[...my-slug]]/page.js", "pages/[id].tsx", "{{name}}/setup.py"
+	p.Put(page, "hit", rest, "hit", file, "hit", template, "hit")
+	for pattern, want := range map[string]string{
+		"app/[id]/*": page, "app/[id]/": page, page: page, "**/[id]/*.[jt]s": page, "{app,src}/[id]/*.{ts,js}": page,
+		"app/(shop)/[[...my-slug]]/*": rest, "[id].tsx": file, "pages/[id].*": file, "{{name}}/*.{py,md}": template,
+	} {
+		p.equal(p.glob(pattern, ""), want)
+		p.equal(p.grep(workspace.Grep{Pattern: "hit", Globs: []string{pattern}}), want+":1:hit")
+	}
+	p.equal(p.grep(workspace.Grep{Pattern: "hit", Path: "app", Globs: []string{"![id]"}}), rest+":1:hit")
 }
 
 func ignoreRulesComeFromEverySource(p *Project) {

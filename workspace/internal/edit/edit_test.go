@@ -70,7 +70,7 @@ func TestF2AMissShowsTheRealText(t *testing.T) {
 	} {
 		_, err := Apply("f", file, one(old, "new"), true)
 		miss, ok := errors.AsType[*MissError](err)
-		if !ok || !strings.Contains(err.Error(), hint) || miss.Nearest != "2\t\tif x {\n3\t\t\ty()\n4\t\t}" {
+		if !ok || !strings.Contains(miss.Nearest, hint) || !strings.HasSuffix(miss.Nearest, ":\n2\t\tif x {\n3\t\t\ty()\n4\t\t}") {
 			t.Errorf("for %q: %#v", old, miss)
 		}
 	}

@@ -35,7 +35,7 @@ func ambiguous(name, view, old string) error {
 // MissError says that an old text is not in the file, and shows what is.
 type MissError struct {
 	reason string
-	// Nearest is the numbered lines most like the old text, or empty.
+	// Nearest introduces and numbers the lines most like the old text, or is empty.
 	Nearest string
 }
 
@@ -59,14 +59,14 @@ func missing(name, view, old string) error {
 			fmt.Fprintf(&shown, "\n%d\t%s", n, clip.Around([]byte(strings.TrimSuffix(line, "\n")), 0, maxShownWidth))
 		}
 	}
-	how := "the nearest text is below"
+	how := "This is the nearest text"
 	if squeeze(found.String()) == squeeze(old) {
-		how = "the text below differs only in spacing"
+		how = "This text differs only in spacing"
 		if strings.Contains(found.String(), "\t") && !strings.Contains(old, "\t") {
 			how += " (it has tabs)"
 		}
 	}
-	return &MissError{fmt.Sprintf("matches nothing in %s; %s, so copy it exactly", name, how), shown.String()[1:]}
+	return &MissError{"matches nothing in " + name, how + ", so copy it exactly:" + shown.String()}
 }
 
 // nearest returns how many lines of view come before the stretch most like old.
