@@ -66,6 +66,8 @@ func (f *feature) sections(ctx context.Context) ([]section, error) {
 func (f *feature) environment() string {
 	text := fmt.Sprintf("# Environment\nThe workspace root is %s, on %s.\n", oneLine(f.info.Root), f.info.OS)
 	switch {
+	case slices.Contains(f.disabled, "bash"):
+		return text + "You cannot run commands."
 	case !f.info.Jailed:
 		return text + "Commands run with no sandbox, directly on the user's machine."
 	case f.info.Network:

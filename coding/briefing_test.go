@@ -2,6 +2,7 @@ package coding_test
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -89,4 +90,28 @@ func TestNestedGuidanceComesOnceWhenFirstRelevant(t *testing.T) {
 	a.config.Disable = []string{"todo"} // pins anew, after which earlier notes may be gone
 	a.restart()
 	a.count(touch(read), map[string]int{"rule A": 1, "rule C": 1})
+}
+
+func TestDisabledToolsAreNeverMentioned(t *testing.T) {
+	sets := [][]string{nil, coding.ToolNames()}
+	for _, name := range coding.ToolNames() {
+		sets = append(sets, []string{name})
+	}
+	for _, disabled := range sets {
+		a := newAgent(t, coding.Config{Disable: disabled})
+		a.run()
+		told := a.last.System
+		for _, offered := range a.last.Tools {
+			told += "\n" + offered.Name + " " + offered.Description
+		}
+		for _, name := range coding.ToolNames() {
+			if strings.Contains(told, name) == slices.Contains(disabled, name) {
+				t.Errorf("with %q disabled, %s is wrongly in or out of:\n%s", disabled, name, told)
+			}
+		}
+		a.count(told, map[string]int{"<!--": 0})
+		if slices.Contains(disabled, "bash") {
+			a.count(told, map[string]int{"Commands run": 0, "linters": 0, "You cannot run commands": 1})
+		}
+	}
 }

@@ -4,7 +4,6 @@ package coding
 
 import (
 	"cmp"
-	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,9 +14,6 @@ import (
 	"github.com/heddle-agent/heddle/tool"
 	"github.com/heddle-agent/heddle/workspace"
 )
-
-//go:embed system.md
-var systemPrompt string
 
 // Config configures the feature. Only Workspace is required.
 type Config struct {
@@ -50,6 +46,7 @@ type feature struct {
 	workspace workspace.Workspace
 	info      workspace.Info
 	prompt    string
+	disabled  []string
 	user      []workspace.Guidance
 	now       func() time.Time
 }
@@ -64,11 +61,11 @@ func New(config Config) (heddle.Feature, error) {
 			return heddle.Feature{}, fmt.Errorf("cannot disable the unknown tool %q; the tools are %s", name, strings.Join(ToolNames(), ", "))
 		}
 	}
-	f := &feature{workspace: config.Workspace, info: config.Workspace.Info(), now: config.Now}
+	f := &feature{workspace: config.Workspace, info: config.Workspace.Info(), disabled: slices.Clone(config.Disable), now: config.Now}
 	if f.now == nil {
 		f.now = time.Now
 	}
-	f.prompt = strings.TrimSpace(strings.TrimSpace(cmp.Or(config.Prompt, systemPrompt)) + "\n\n" + config.Append)
+	f.prompt = strings.TrimSpace(strings.TrimSpace(cmp.Or(config.Prompt, builtInPrompt(config.Disable))) + "\n\n" + config.Append)
 	for _, g := range config.UserGuidance {
 		read, err := workspace.ReadGuidance(g.Origin, strings.NewReader(g.Text))
 		if err != nil {

@@ -25,7 +25,7 @@ type reply struct {
 
 // define makes a tool whose errors and guidance are handled like all the others'.
 func define[In any](f *feature, name, description string, run func(context.Context, tool.Call, In) (reply, error), options ...tool.Option) tool.Tool {
-	return tool.Func(name, strings.TrimSpace(description), func(ctx context.Context, in In) (tool.Result, error) {
+	return tool.Func(name, withoutMentions(description, f.disabled), func(ctx context.Context, in In) (tool.Result, error) {
 		call := tool.CallFrom(ctx)
 		r, err := run(ctx, call, in)
 		return f.result(call, r, err), nil
