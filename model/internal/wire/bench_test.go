@@ -1,6 +1,7 @@
 package wire_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -59,5 +60,25 @@ func BenchmarkStreamOf50000Deltas(b *testing.B) {
 				equal(b, "length", len(step(b, m, &req).Message.Text()), 250000)
 			}
 		})
+	}
+}
+
+// BenchmarkStrictServer shows that checking a request costs in step with its size.
+func BenchmarkStrictServer(b *testing.B) {
+	for _, d := range modeltest.Dialects() {
+		for _, steps := range []int{100, 400} {
+			b.Run(fmt.Sprint(d, "/", steps), func(b *testing.B) {
+				s := modeltest.New(b, func(*modeltest.Request) say { return thinkAndCall() }, modeltest.Forget(), modeltest.Window(1<<20))
+				m, req := newModel(d, at(s, d)), ask()
+				for range steps {
+					step(b, m, &req, model.Text(strings.Repeat("output\n", 30)))
+				}
+				for b.Loop() {
+					if _, err := m.Generate(b.Context(), req, nil); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
 	}
 }
