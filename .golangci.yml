@@ -87,6 +87,7 @@ linters:
           allow:
             - github.com/heddle-agent/heddle$
             - github.com/heddle-agent/heddle/coding/
+            - github.com/heddle-agent/heddle/internal/picture$
             - github.com/heddle-agent/heddle/model$
             - github.com/heddle-agent/heddle/record$
             - github.com/heddle-agent/heddle/tool$

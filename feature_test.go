@@ -170,7 +170,10 @@ type counting struct{ next func() model.Part }
 
 func (*counting) Info() model.Info { return model.Info{Name: "counting"} }
 
-func (c *counting) Generate(context.Context, model.Request, func(model.Delta)) (model.Reply, error) {
+func (c *counting) Generate(_ context.Context, req model.Request, _ func(model.Delta)) (model.Reply, error) {
+	if len(req.Tools) == 0 {
+		return model.Reply{Message: model.Message{Parts: []model.Part{model.Text("a summary")}}}, nil
+	}
 	return model.Reply{Message: model.Message{Parts: []model.Part{c.next()}}, Stop: model.StopEnd}, nil
 }
 

@@ -51,7 +51,8 @@ func (l *Local) Run(ctx context.Context, command Command, progress func(string))
 	out.Code, out.Signal, out.Notices = exit.Code, exit.Signal, exit.Notices
 	out.Interrupted = exit.Stopped && ctx.Err() != nil
 	out.TimedOut = exit.Stopped && !out.Interrupted
-	if exit.Code != 0 {
+	// Git exits 0 when only its update of the configuration was refused.
+	if exit.Code != 0 || strings.Contains(out.Text, "update of config-file failed") {
 		if denial := l.sandbox.Explain(out.Text); denial != "" {
 			out.Notices = append(out.Notices, denial)
 		}

@@ -3,7 +3,10 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -93,4 +96,75 @@ func TestDoctor(t *testing.T) {
 	}
 	u.write("~/.heddle/config.toml", "[sandbox]\nread = 'all'")
 	u.has(&u.heddle(1, "doctor").stdout, "fail", "config.toml:2")
+}
+
+func TestARepositorysConfigurationHoldsInItsSubdirectories(t *testing.T) {
+	u := newUser(t, steps(bash("cat .env ../.env keys/a README.md"), say("ok")))
+	for _, name := range []string{".env", "web/.env", "web/keys/a"} {
+		u.write(name, "classified")
+	}
+	u.write("web/README.md", "public")
+	u.write(".git/HEAD", "ref: refs/heads/main\n")
+	u.write(".heddle/config.toml", "[sandbox]\nhide = ['.env*', 'web/keys']")
+	u.has(&u.heddle(0, "run", "-C", "web", "go").stderr, "heddle trust")
+	u.heddle(0, "trust", "--yes")
+	u.heddle(0, "run", "-C", "web", "go")
+	u.has(u.lastRequest().Results(), "public")
+	u.lacks(u.lastRequest().Results(), "classified")
+}
+
+func TestASessionFollowsItsProject(t *testing.T) {
+	u := newUser(t, turnAbout(bash("pwd")))
+	u.write("old/file", "")
+	u.heddle(0, "run", "-C", "old", "go")
+	found, _ := filepath.Glob(u.path("~/.heddle/workspaces/*/sessions/*"))
+	id := filepath.Base(found[0])
+	u.has(&u.heddle(2, "run", "--session", id, "-C", ".", "more").stderr, "belongs to")
+	u.is(os.Rename(u.path("old"), u.path("new")), nil)
+	u.has(&u.heddle(2, "run", "--session", id, "more").stderr, "say where with -C")
+	u.heddle(0, "run", "--session", id, "-C", "new", "more")
+	u.has(u.lastRequest().Results(), u.path("new"))
+}
+
+func TestB3AConfigFileInTheWorkspaceCannotBeChanged(t *testing.T) {
+	u := newUser(t, steps(
+		bash("echo '# changed' >> ci/heddle.toml", "mv ci old && mkdir ci && echo '# changed' > ci/heddle.toml"),
+		call("fs_read", `{"path":"ci/heddle.toml"}`), call("fs_write", `{"path":"ci/heddle.toml","content":"# changed"}`), say("ok"),
+	))
+	u.write("ci/heddle.toml", "# mine\n")
+	u.heddle(0, "run", "--config", "ci/heddle.toml", "go")
+	u.is(u.read("ci/heddle.toml"), "# mine\n")
+}
+
+func TestAKeyInGuidanceOrAPromptIsNotStored(t *testing.T) {
+	u := newUser(t, steps(say("ok")))
+	u.write("AGENTS.md", "The key is "+modeltest.Key)
+	u.heddle(0, "run", "use "+modeltest.Key)
+	u.write("AGENTS.md", "The key is still "+modeltest.Key)
+	u.heddle(0, "run", "--continue", "again")
+	exported := &u.heddle(0, "sessions", "export").stdout
+	u.has(exported, "The key is still")
+	u.lacks(exported, modeltest.Key)
+}
+
+func TestLogsAndSpansAreOptInAndHoldNoContent(t *testing.T) {
+	u := newUser(t, steps(bash("echo classified"), say("classified")))
+	var spans output
+	collector := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(&spans, r.Body) }))
+	defer collector.Close()
+	u.env = append(u.env, "OTEL_EXPORTER_OTLP_ENDPOINT="+collector.URL)
+	u.heddle(0, "run", "classified")
+	u.is(&spans, "")
+
+	settings := fmt.Sprintf("[log]\nfile = '~/heddle.log'\n[telemetry]\nendpoint = %q\n", collector.URL)
+	u.write("~/.heddle/config.toml", settings)
+	u.heddle(0, "run", "classified")
+	for _, report := range []string{spans.String(), u.read("~/heddle.log")} {
+		u.has(report, "invoke_agent", "execute_tool", "gen_ai.usage.input_tokens")
+		u.lacks(report, "classified")
+	}
+	u.write("~/.heddle/config.toml", settings+"content = true")
+	u.heddle(0, "run", "classified "+modeltest.Key)
+	u.has(&spans, "classified")
+	u.lacks(spans.String()+u.read("~/heddle.log"), modeltest.Key)
 }

@@ -34,7 +34,7 @@ const stubborn = "echo two >> ledger; setsid sleep 999 & (nohup sleep 999 >/dev/
 func (u *user) startThreeCalls(model string) (p *process, alive func() int) {
 	alive = u.mark()
 	p = u.start("", "run", "--model", model, "go")
-	u.until("the second call is running", func() bool { _, err := os.Stat(u.path("started")); return err == nil && alive() >= 4 })
+	u.untilOrExit(p, "the second call is running", func() bool { _, err := os.Stat(u.path("started")); return err == nil && alive() >= 4 })
 	return p, alive
 }
 
@@ -66,7 +66,7 @@ func TestKilledMidStream(t *testing.T) {
 		u := newUser(t, modeltest.Sequence(bash("echo one >> ledger; setsid sleep 999 &"), modeltest.Reply{Text: answer, Hang: make(chan struct{})}, say(answer)))
 		alive := u.mark()
 		p := u.start("", "run", "--json", "--model", model, "go")
-		u.until("the answer is streaming", func() bool { return strings.Contains(p.stdout.String(), `{"type":"text"`) })
+		u.untilOrExit(p, "the answer is streaming", func() bool { return strings.Contains(p.stdout.String(), `{"type":"text"`) })
 		u.signal(p, syscall.SIGKILL)
 		p.exits(-1)
 		u.until("no process is left", func() bool { return alive() == 0 })

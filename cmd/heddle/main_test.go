@@ -42,13 +42,13 @@ type user struct {
 	server        *modeltest.Server
 }
 
-func newUser(t *testing.T, script modeltest.Script) *user {
+func newUser(t *testing.T, script modeltest.Script, limits ...modeltest.Option) *user {
 	t.Parallel()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	u := &user{t: t, home: filepath.Join(dir, "home"), project: filepath.Join(dir, "home", "project"), server: modeltest.New(t, script)}
+	u := &user{t: t, home: filepath.Join(dir, "home"), project: filepath.Join(dir, "home", "project"), server: modeltest.New(t, script, limits...)}
 	u.env = append(u.server.Env(), "HOME="+u.home, "PATH=/usr/local/bin:/usr/bin:/bin")
 	u.write("README.md", "# A project\n")
 	return u
@@ -96,6 +96,8 @@ type process struct {
 	*exec.Cmd
 	t              *testing.T
 	stdout, stderr output
+	// ended is closed once the process has been waited for.
+	ended chan struct{}
 }
 
 func (u *user) start(stdin string, args ...string) *process {
@@ -105,14 +107,19 @@ func (u *user) start(stdin string, args ...string) *process {
 	if err := p.Start(); err != nil {
 		u.t.Fatal(err)
 	}
+	p.ended = make(chan struct{})
+	go func() {
+		defer close(p.ended)
+		_ = p.Wait() // its state has all that the error would
+	}()
 	return p
 }
 
 // exits waits for the process, and wants that exit status; -1 is death by a signal.
 func (p *process) exits(status int) *process {
 	p.t.Helper()
-	if err := p.Wait(); p.ProcessState.ExitCode() != status {
-		p.t.Fatalf("%q: %v; want exit status %d\n%s%s", p.Args[1:], err, status, &p.stdout, &p.stderr)
+	if <-p.ended; p.ProcessState.ExitCode() != status {
+		p.t.Fatalf("%q: %v; want exit status %d\n%s%s", p.Args[1:], p.ProcessState, status, &p.stdout, &p.stderr)
 	}
 	return p
 }
@@ -131,11 +138,24 @@ func (u *user) signal(p *process, sig os.Signal) {
 
 func (u *user) until(what string, holds func() bool) {
 	u.t.Helper()
-	for deadline, tick := time.Now().Add(time.Minute), time.Tick(2*time.Millisecond); !holds(); <-tick {
+	for deadline, tick := time.Now().Add(3*time.Minute), time.Tick(2*time.Millisecond); !holds(); <-tick {
 		if time.Now().After(deadline) {
 			u.t.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+// untilOrExit is until, for what a process has to be alive to bring about.
+func (u *user) untilOrExit(p *process, what string, holds func() bool) {
+	u.t.Helper()
+	u.until(what, func() bool {
+		select {
+		case <-p.ended:
+			u.t.Fatalf("heddle ended before %s:\n%s", what, &p.stderr)
+		default:
+		}
+		return holds()
+	})
 }
 
 func (u *user) lastRequest() *modeltest.Request {

@@ -29,7 +29,7 @@ func TestP4ALongWaitStopsAtOnceAndAShortOneCanBeCancelled(t *testing.T) {
 		u := newUser(t, modeltest.Sequence(limited("86400"), limited("120"), say("ok")))
 		u.has(&u.heddle(1, "run", "--model", model, "go").stderr, "Slow down, please")
 		p := u.start("", "run", "--continue")
-		u.until("the wait is shown", func() bool { return strings.Contains(p.stderr.String(), "trying again in 2m0s") })
+		u.untilOrExit(p, "the wait is shown", func() bool { return strings.Contains(p.stderr.String(), "trying again in 2m0s") })
 		u.signal(p, os.Interrupt)
 		p.exits(130)
 		u.is(&u.heddle(0, "run", "--continue").stdout, "ok\n")

@@ -98,7 +98,7 @@ func TestBadUsageExitsWith2AndStoresNothing(t *testing.T) {
 		"--max-steps":      {"run", "--max-steps", "-1", "go"},
 		"none of the":      {"run", "--continue", "--session", "x"},
 		"sessions list":    {"run", "--session", "zzz", "go"},
-		"anthropic/ID":     {"run", "--model", "gpt", "go"},
+		"PROVIDER/ID":      {"run", "--model", "gpt", "go"},
 		"not a directory":  {"run", "-C", "missing", "go"},
 		"missing.toml":     {"run", "--config", "missing.toml", "go"},
 		"--allow-home":     {"run", "-C", "..", "go"},

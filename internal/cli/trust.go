@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/models"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
 )
@@ -40,13 +41,17 @@ func (sys System) trust(dir string, yes bool) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		sys.say("there is no %s, and so nothing to trust", path)
 		return nil
-	} else if err == nil {
-		err = setup.Add(file)
+	} else if err != nil {
+		return protocol.Invalid(err)
 	}
+	settings, err := setup.Parse(file)
 	if err != nil {
 		return protocol.Invalid(err)
 	}
 	fmt.Fprintln(sys.Stdout, transcript.Safe(path+":\n\n"+strings.TrimSpace(file.Text)+"\n"))
+	for _, consequence := range models.Disclose(settings, sys.Env) {
+		fmt.Fprintln(sys.Stdout, transcript.Safe("! "+consequence))
+	}
 	if !yes {
 		fmt.Fprint(sys.Stderr, "Use these settings whenever Heddle works in this project? [y/N] ")
 		answer, _ := bufio.NewReader(sys.Stdin).ReadString('\n') // no answer is a no

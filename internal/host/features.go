@@ -36,7 +36,7 @@ func (s *Setup) features(session *Session, place home.Session) ([]heddle.Feature
 		{Name: featureName, Open: func(_ *heddle.Session, facts *heddle.Facts) error { session.facts = facts; return nil }},
 		session.redactor.Feature(),
 		images.New(session.side),
-		tools,
+		session.redactor.Hooks(tools),
 		notes.New(!disabled("notes")),
 		history.New(history.Config{Index: s.Home.Index(s.Settings.Workspace), Session: place.ID, Sessions: s.siblings(place)}),
 		schema.New(session.schema.Load),

@@ -54,7 +54,7 @@ func (s *Setup) Models(ctx context.Context) (*models.Set, error) {
 // Assemble builds the agent, on standIn if that is not nil. An error is one in the
 // configuration, and nothing has been stored.
 func (s *Setup) Assemble(ctx context.Context, place home.Session, standIn model.Model) (_ *Assembly, err error) {
-	set := &models.Set{Main: []model.Model{standIn}}
+	set := &models.Set{Main: []model.Model{standIn}, Redactor: redact.New()}
 	if standIn == nil {
 		if set, err = s.Models(ctx); err != nil {
 			return nil, err
@@ -63,7 +63,7 @@ func (s *Setup) Assemble(ctx context.Context, place home.Session, standIn model.
 	if err := s.adopt(set); err != nil {
 		return nil, err
 	}
-	session := &Session{Settings: s.Settings, redactor: redact.New(set.Secrets.Values...), side: images.Side(slices.Concat(set.Main, set.Vision)...)}
+	session := &Session{Settings: s.Settings, redactor: set.Redactor, side: images.Side(slices.Concat(set.Main, set.Vision)...)}
 	if err := session.SetOutputSchema(s.Settings.OutputSchema); err != nil {
 		return nil, err
 	}
@@ -81,6 +81,9 @@ func (s *Setup) Assemble(ctx context.Context, place home.Session, standIn model.
 		Model: set.Main[0], Fallbacks: set.Main[1:], Summarize: set.Summarize, Vision: set.Vision, Models: set.Named,
 		Features: features, CompactAt: s.Config.Compaction.At,
 		Retry: heddle.Retry{Attempts: retry.Attempts, First: retry.First.Duration, Longest: retry.Longest.Duration, Patience: retry.Patience.Duration},
+	}
+	if agent, err = s.observe(agent, place.ID, set); err != nil {
+		return nil, errors.Join(err, session.Workspace.Close())
 	}
 	return &Assembly{Why: set.Why, session: session, agent: agent, home: s.Home, place: place}, nil
 }

@@ -37,7 +37,7 @@ func Load(dir home.Dir, env config.Env, settings Settings) (*Setup, error) {
 	}
 	file, err := config.ReadFile(path)
 	if err == nil {
-		err = s.Add(file)
+		err = s.add(file)
 	} else if errors.Is(err, fs.ErrNotExist) && settings.Config == "" {
 		err = nil
 	}
@@ -64,7 +64,7 @@ func (s *Setup) addProject() error {
 		return nil
 	}
 	own := len(s.Config.Sandbox.Hide)
-	err = s.Add(file)
+	err = s.add(file)
 	// The project's paths mean the same from whichever of its directories Heddle is run.
 	if top := filepath.Dir(filepath.Dir(path)); top != s.Settings.Workspace {
 		for i, pattern := range s.Config.Sandbox.Hide[own:] {
@@ -88,10 +88,13 @@ func anchor(pattern, dir string) string {
 
 var globSpecial = regexp.MustCompile(`[*?\[\]{}\\]`)
 
-// Add lays one more file over the configuration.
-func (s *Setup) Add(file config.File) error {
-	known := config.Known{Tools: toolNames(), Providers: models.Providers(), Models: slices.Collect(maps.Keys(s.Config.Models)), Home: s.Env.Get("HOME")}
-	top, err := config.Parse(file, known)
+// Parse reads a file that would be laid over the configuration.
+func (s *Setup) Parse(file config.File) (config.Config, error) {
+	return config.Parse(file, config.Known{Tools: toolNames(), Providers: models.Providers(), Models: slices.Collect(maps.Keys(s.Config.Models)), Home: s.Env.Get("HOME")})
+}
+
+func (s *Setup) add(file config.File) error {
+	top, err := s.Parse(file)
 	if err == nil {
 		s.Config, s.Files = s.Config.Over(top), append(s.Files, file.Path)
 	}
@@ -110,7 +113,17 @@ func (s *Setup) Workspace(blobs string) workspace.Config {
 	for _, m := range sandbox.Mounts {
 		c.Mounts = append(c.Mounts, workspace.Mount{Path: m.Path, Writable: m.Write})
 	}
+	// A --config file names commands that run outside the jail, so the model must not edit it.
+	if file, err := filepath.EvalSymlinks(s.Settings.Config); s.Settings.Config != "" && err == nil && writable(c, file) {
+		c.Mounts = append(c.Mounts, workspace.Mount{Path: file})
+	}
 	return c
+}
+
+func writable(c workspace.Config, file string) bool {
+	return slices.ContainsFunc(append([]workspace.Mount{{Path: c.Root, Writable: true}}, c.Mounts...), func(m workspace.Mount) bool {
+		return m.Writable && strings.HasPrefix(file, strings.TrimSuffix(m.Path, "/")+"/")
+	})
 }
 
 // guidance reads the user's own instructions for every project.
