@@ -24,9 +24,7 @@ const schema = `
 	CREATE TABLE sessions (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,
 		last INTEGER NOT NULL DEFAULT 0, mark INTEGER NOT NULL DEFAULT 0, stamp TEXT NOT NULL DEFAULT '') STRICT;
 	CREATE TABLE chunks (key INTEGER PRIMARY KEY, start INTEGER NOT NULL, label TEXT NOT NULL, text TEXT NOT NULL) STRICT;
-	CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1, tokenize='ascii');
-	INSERT INTO words (words, rank) VALUES ('pgsz', 1000); -- reading backwards parses a whole page at each seek
-`
+	CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1, tokenize='ascii');`
 
 // A key names a chunk by session number, entry and place in the entry, from the
 // top bits down. So a session is a range of keys, and later text has greater ones.

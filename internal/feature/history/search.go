@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 )
@@ -14,7 +13,7 @@ import (
 const (
 	candidates = 100
 	// A term with this many matches counts as common.
-	common = 500
+	common = 300
 )
 
 // search ranks the chunks that have every term or, if those are many, the
@@ -69,13 +68,24 @@ func (x index) latestWithAll(q query, this int64) ([]key, error) {
 }
 
 // weightiest lists the chunks whose terms weigh most.
-func weightiest(uses [][]key, weights []float64) []key {
+func weightiest(uses [][]key, weights []float64) (best []key) {
+	type weighed struct {
+		key key
+		sum float64
+	}
 	sums := map[key]float64{}
 	for i, keys := range uses {
 		for _, k := range keys {
 			sums[k] += weights[i]
 		}
 	}
-	best := slices.SortedFunc(maps.Keys(sums), func(a, b key) int { return cmp.Or(cmp.Compare(sums[b], sums[a]), cmp.Compare(b, a)) })
-	return best[:min(len(best), candidates)]
+	chunks := make([]weighed, 0, len(sums))
+	for k, sum := range sums {
+		chunks = append(chunks, weighed{k, sum})
+	}
+	slices.SortFunc(chunks, func(a, b weighed) int { return cmp.Or(cmp.Compare(b.sum, a.sum), cmp.Compare(b.key, a.key)) })
+	for _, c := range chunks[:min(len(chunks), candidates)] {
+		best = append(best, c.key)
+	}
+	return best
 }
