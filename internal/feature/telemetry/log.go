@@ -16,7 +16,7 @@ const logLimit = 16 << 20
 
 // OpenLog returns a log of JSON lines, which needs no closing. It is nil if level
 // is "off", or if neither level nor file is set. The level is "info" by default,
-// and the file "-" is stderr.
+// and with no file, or "-", the lines go to stderr.
 func OpenLog(level, file string, stderr io.Writer) (*slog.Logger, error) {
 	if level == "off" || level == "" && file == "" {
 		return nil, nil
@@ -26,7 +26,7 @@ func OpenLog(level, file string, stderr io.Writer) (*slog.Logger, error) {
 		return nil, fmt.Errorf("%q is not a log level; use debug, info, warn, error or off", level)
 	}
 	out := stderr
-	if file != "-" {
+	if file != "" && file != "-" {
 		out = logFile{file, logLimit}
 		_, err := out.Write(nil)
 		if err != nil {

@@ -93,7 +93,7 @@ func TestContentIsReportedWhenAsked(t *testing.T) {
 	r := newRig(t, Config{Content: true}, eventful())
 	r.play()
 	for _, text := range []string{r.collector.bodies, r.logged()} {
-		for _, what := range strings.Fields("instructions prompt outage argument failure thought answer refusal") {
+		for what := range strings.FieldsSeq("instructions prompt outage argument failure thought answer refusal") {
 			has(t, text, "PRIVATE "+what)
 		}
 	}
@@ -139,8 +139,10 @@ func TestSpansAreSentDuringARunAndAnOpenRunEndsWithItsSession(t *testing.T) {
 
 func TestABadCollectorFailsNothing(t *testing.T) {
 	for want, handler := range map[string]http.HandlerFunc{
-		"answered 500":     func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(500) },
-		"answered 307":     func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/elsewhere", 307) },
+		"answered 500": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(500) },
+		"answered 307": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "/elsewhere", http.StatusTemporaryRedirect)
+		},
 		"context canceled": func(_ http.ResponseWriter, r *http.Request) { _, _ = io.ReadAll(r.Body); <-r.Context().Done() },
 		"EOF":              func(_ http.ResponseWriter, r *http.Request) { _, _ = io.ReadAll(r.Body); panic(http.ErrAbortHandler) },
 	} {
@@ -162,7 +164,7 @@ func TestBadSettings(t *testing.T) {
 			t.Errorf("%v: %v", c, err)
 		}
 	}
-	for _, args := range [][2]string{{"loud", "-"}, {"info", t.TempDir()}, {"info", ""}} {
+	for _, args := range [][2]string{{"loud", "-"}, {"info", t.TempDir()}} {
 		if _, err := OpenLog(args[0], args[1], nil); err == nil {
 			t.Errorf("%q opened", args)
 		}
