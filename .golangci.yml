@@ -38,12 +38,14 @@ linters:
           files: ["**/model/**", "!$test"]
           deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
           allow:
+            - github.com/heddle-agent/heddle/internal/proxy$
             - github.com/heddle-agent/heddle/model
         tool:
           list-mode: lax
           files: ["**/tool/*.go", "**/record/*.go", "**/internal/picture/*.go", "!$test"]
           deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
           allow:
+            - github.com/heddle-agent/heddle/internal/schemaerr$
             - github.com/heddle-agent/heddle/model$
         sandbox:
           list-mode: lax
@@ -87,6 +89,8 @@ linters:
           allow:
             - github.com/heddle-agent/heddle$
             - github.com/heddle-agent/heddle/coding/
+            - github.com/heddle-agent/heddle/internal/schemaerr$
+            - github.com/heddle-agent/heddle/internal/proxy$
             - github.com/heddle-agent/heddle/internal/picture$
             - github.com/heddle-agent/heddle/model$
             - github.com/heddle-agent/heddle/record$

@@ -143,7 +143,7 @@ func TestImagesOnAModelThatCannotSee(t *testing.T) {
 }
 
 func TestACostLimitStopsARunAndIsNeverBlind(t *testing.T) {
-	for mention, price := range map[string]*model.Price{"cost limit of $10": {Output: 1e6}, "no price": nil} {
+	for mention, price := range map[string]*model.Price{"cost limit of $10": {Output: 1e6}, "cost is unknown": nil} {
 		m := scripted.Func(func(context.Context, model.Request) scripted.Turn {
 			return scripted.Turn{Text: "three tokens"}.And("nop", "{}")
 		})

@@ -167,8 +167,8 @@ func TestWithoutASummaryTheTaskGoesOn(t *testing.T) {
 			p := &small{window: 8000, configured: 8000, steps: 30, output: 1000, summarise: func() scripted.Turn { return turn }}
 			s := open(t, newPath(t), p.agent())
 			must(s.Ask(t.Context(), heddle.Text("the task")))
-			mentions(t, whole(p.last), "the task", "Carried over.", "No summary")
-			if all := checkpoints(s); all[0].Unsummarised == "" || all[0].Summary != "" || p.summaries > 6*len(all) {
+			mentions(t, whole(p.last), "the task", "Carried over.", "No summary", "entry 5: work {}")
+			if all := checkpoints(s); !all[0].Unsummarised || len(all[0].Trouble) != 1 || p.summaries > 6*len(all) {
 				t.Errorf("%s: %d attempts for %+v", name, p.summaries, all)
 			}
 		})
@@ -188,6 +188,7 @@ func TestTheSummaryRoleComesBeforeTheMainModel(t *testing.T) {
 	must(s.Ask(t.Context(), heddle.Text("the task")))
 	all := checkpoints(s)
 	want(t, "summaries", []string{all[0].Summary, all[1].Summary, all[2].Summary}, "By the role.", "It went well.", "By the role.")
+	want(t, "troubles", []int{len(all[0].Trouble), len(all[1].Trouble)}, 0, 1)
 }
 
 func TestCompactionOnRequest(t *testing.T) {

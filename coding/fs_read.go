@@ -21,7 +21,7 @@ type readArgs struct {
 
 func (f *feature) read() tool.Tool {
 	return define(f, "fs_read", readDescription, func(ctx context.Context, call tool.Call, in readArgs) (reply, error) {
-		content, err := f.workspace.Read(ctx, workspace.Read(in))
+		content, err := f.workspace.Read(ctx, workspace.Read{Path: in.Path, Offset: in.Offset, Limit: in.Limit, Bytes: call.Room * 9 / 10})
 		if err != nil {
 			return reply{}, err
 		}

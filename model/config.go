@@ -71,4 +71,6 @@ type Compat struct {
 	ShortCallIDs bool
 	// ThoughtSignatures marks calls that have no signature as exempt (Gemini).
 	ThoughtSignatures bool
+	// ToolsInInput gives Responses its tools in an additional_tools item (a ChatGPT subscription).
+	ToolsInInput bool
 }

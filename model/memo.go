@@ -4,7 +4,7 @@ package model
 // a step costs what it adds. The zero value is ready.
 //
 // Whoever passes the same Memo twice promises that nothing in the [Request]
-// changed except that Messages grew, and that the two uses do not overlap.
+// changed except MaxOutput and that Messages grew, and that the two uses do not overlap.
 type Memo struct {
 	kept map[Model]any
 }

@@ -61,6 +61,9 @@ type Request struct {
 	// encrypts must not be sent back for them.
 	Unbound int
 
+	// MaxOutput, if not zero, replaces the model's own output limit.
+	MaxOutput int
+
 	// CacheKey is stable for one conversation, for providers that route by it.
 	CacheKey string
 

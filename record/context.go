@@ -12,8 +12,10 @@ type Checkpoint struct {
 	// Requests and Summary are in the message too. The next checkpoint starts from them.
 	Requests []Request `json:"requests,omitempty"`
 	Summary  string    `json:"summary,omitempty"`
-	// Unsummarised says why what this checkpoint dropped is not in the summary.
-	Unsummarised string `json:"unsummarised,omitempty"`
+	// Unsummarised says that no model would summarise what this checkpoint dropped.
+	Unsummarised bool `json:"unsummarised,omitempty"`
+	// Trouble has the failure of each model that was asked and gave no summary.
+	Trouble []string `json:"trouble,omitempty"`
 
 	// Before and After are the size of the context, in tokens.
 	Before int `json:"before"`

@@ -24,7 +24,7 @@ type Entry struct {
 
 	// Message is set on the kinds that the model reads.
 	Message *model.Message `json:"message,omitempty"`
-	// Author is the person behind an input, or the feature behind a note.
+	// Author is the person behind an input, the feature behind a note, or the model behind a reply.
 	Author string `json:"author,omitempty"`
 	// Usage is what the provider reported for a reply.
 	Usage *model.Usage `json:"usage,omitempty"`

@@ -45,6 +45,9 @@ type Call struct {
 	// restart, so it serves as an idempotency key.
 	Key    string
 	Strand string
+	// Room is the bytes of text that the model's context window has for the result, or
+	// zero if that is unknown. A tool that pages should keep within it.
+	Room int
 	// State is the tool's durable memory.
 	State State
 	// Progress shows live output to whoever is watching. It is not stored.

@@ -4,10 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/heddle-agent/heddle/internal/schemaerr"
 )
 
 // Validator checks arguments against a schema.
@@ -37,9 +38,7 @@ func (v *Validator) Check(args json.RawMessage) error {
 	}
 	forgetNulls(value, v.schema.Schema())
 	if err := v.schema.Validate(value); err != nil {
-		// The library names every schema on the way down; the last one is the cause.
-		steps := regexp.MustCompile(`^(validating \S+: )*validating (\S+): `)
-		return fmt.Errorf("%s", steps.ReplaceAllString(err.Error(), "at $2: "))
+		return schemaerr.Plain(err)
 	}
 	return nil
 }

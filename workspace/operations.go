@@ -40,6 +40,8 @@ type Read struct {
 	Path   string
 	Offset int // the first line or entry, from 1; zero means 1
 	Limit  int // zero means as many as fit
+	// Bytes, if not zero, ends the page sooner than the usual limit.
+	Bytes int
 }
 
 // Kind says what a [Read] found.

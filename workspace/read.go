@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -34,7 +35,7 @@ func (l *Local) Read(ctx context.Context, request Read) (Content, error) {
 	}
 	defer f.Close()
 
-	p := page{Content: Content{Path: f.path, Size: f.info.Size(), First: max(1, request.Offset)}, limit: pageLines}
+	p := page{Content: Content{Path: f.path, Size: f.info.Size(), First: max(1, request.Offset)}, limit: pageLines, room: min(cmp.Or(request.Bytes, pageBytes), pageBytes)}
 	if request.Limit > 0 {
 		p.limit = min(request.Limit, pageLines)
 	}
@@ -57,19 +58,19 @@ func (l *Local) Read(ctx context.Context, request Read) (Content, error) {
 // page takes, from lines offered in order, those that were asked for and fit.
 type page struct {
 	Content
-	limit, count, bytes int
+	limit, room, count, bytes int
 }
 
 // wants counts a line, and reports whether it is to be added.
 func (p *page) wants() bool {
 	p.count++
-	p.More = len(p.Lines) == p.limit || p.bytes >= pageBytes
+	p.More = len(p.Lines) == p.limit || p.bytes >= p.room
 	return p.count >= p.First && !p.More
 }
 
 func (p *page) add(line string) {
 	p.Lines = append(p.Lines, line)
-	p.bytes += len(line) + 1
+	p.bytes += len(line) + len("1000\t\n") // as it will be shown
 }
 
 func (l *Local) list(dir opened, p *page) error {

@@ -136,8 +136,8 @@ func TestB3AConfigFileInTheWorkspaceCannotBeChanged(t *testing.T) {
 	u.is(u.read("ci/heddle.toml"), "# mine\n")
 }
 
-func TestAKeyInGuidanceOrAPromptIsNotStored(t *testing.T) {
-	u := newUser(t, steps(say("ok")))
+func TestAKeyInGuidanceAPromptOrAReplyIsNotStored(t *testing.T) {
+	u := newUser(t, steps(bash("echo "+modeltest.Key), modeltest.Reply{Reasoning: modeltest.Key, Text: modeltest.Key}))
 	u.write("AGENTS.md", "The key is "+modeltest.Key)
 	u.heddle(0, "run", "use "+modeltest.Key)
 	u.write("AGENTS.md", "The key is still "+modeltest.Key)

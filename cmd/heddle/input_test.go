@@ -55,8 +55,11 @@ func TestAnImageForAModelThatCannotSee(t *testing.T) {
 	firstIsBlind := func(i int) string { return fmt.Sprint("vision = ", i > 0) }
 	u.define("[roles]\nmain = ['anthropic']", firstIsBlind)
 	u.has(&u.heddle(1, "run", "--image", "a.png", "look").stderr, "cannot see images", "vision")
+	u.has(&u.heddle(1, "run", "--continue").stderr, "cannot see images")
 	u.define("[roles]\nmain = ['anthropic']\nvision = ['gemini']", firstIsBlind)
-	u.is(&u.heddle(0, "run", "--image", "a.png", "--image", "a.png", "look").stdout, "gemini saw 2\n")
+	p := u.heddle(0, "run", "--image", "a.png", "--image", "a.png", "look")
+	u.is(&p.stdout, "gemini saw 2\n")
+	u.has(&p.stderr, "gemini is answering")
 	u.is(&u.heddle(0, "run", "--continue", "thanks").stdout, "anthropic saw 0\n")
 	u.has(&u.heddle(2, "run", "--image", "README.md", "look").stderr, "--image README.md: not a PNG")
 	u.has(&u.heddle(2, "run", "--image", "b.png", "look").stderr, "--image b.png: no such file")
@@ -80,7 +83,9 @@ func TestOutputSchema(t *testing.T) {
 	u.has(&p.stderr, "after 3 repairs")
 	u.is(&u.heddle(0, "run", "--continue").stdout, `{"n":4}`+"\n")
 
-	for text, mention := range map[string]string{"{\n\"type\": \"object\",\n}": "line 3", `{"n": 3}`: "not an example", `{"$ref": "other.json"}`: "not a usable"} {
+	for text, mention := range map[string]string{"{\n\"type\": \"object\",\n}": "line 3", `{"n": 3}`: "not an example", `{"$ref": "other.json"}`: "not a usable",
+		`{"properties": {"type": {"anyOf": [{"type": ["string", "int"]}]}}}`: `no type "int"`,
+	} {
 		u.write("bad.json", text)
 		u.has(&u.heddle(2, "run", "--output-schema", "bad.json", "count").stderr, "bad.json", mention)
 	}

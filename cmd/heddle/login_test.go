@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/heddle-agent/heddle/internal/login/logintest"
 	"github.com/heddle-agent/heddle/internal/modeltest"
 )
@@ -93,6 +95,7 @@ func TestLoginRunAndLogout(t *testing.T) {
 	run := u.heddle(0, "run", "--model", "chatgpt/test", "hi")
 	u.is(&run.stdout, "Hello\n")
 	u.lacks(string(u.lastRequest().Body), "max_output_tokens", logintest.Secret)
+	u.is([]any{gjson.GetBytes(u.lastRequest().Body, "tools").Exists(), u.lastRequest().Tools[0].Name}, []any{false, "bash"})
 
 	u.issuer.Disconnect()
 	refused := u.heddle(1, "run", "--model", "chatgpt/test", "hi")

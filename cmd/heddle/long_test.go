@@ -90,10 +90,10 @@ func TestFiveThousandStepsOnASmallModel(t *testing.T) {
 		case steps == total:
 			reply = say("The end.")
 		default:
-			switch steps++; {
-			case steps == 1:
+			switch steps++; steps {
+			case 1:
 				reply = call("notes", `{"name":"state","text":"the lamp is lit"}`)
-			case steps == 2:
+			case 2:
 				reply = call("todo", `{"items":[{"text":"trim the wick","status":"pending"}]}`)
 			default:
 				reply = bash(fmt.Sprintf("echo %d >> count; printf '%%0%dd' 0", steps, 100+steps*7919%2000))
@@ -144,7 +144,7 @@ func TestP5AnOverflowInEachServersWordsIsCompacted(t *testing.T) {
 			}
 			return bash("printf '%02000d' 0")
 		}), modeltest.Window(10_000))
-		u.define("", each("context_window = 200000\nmax_output = 1000"))
+		u.define("", each("context_window = 200000\nmax_output = 32000")) // more output than the whole real window
 		u.has(&u.heddle(0, "run", "--model", strings.TrimSuffix(name, "/test"), "the task").stderr, "trying again after compacting", "compacted the history")
 		u.has(u.lastRequest().Turns, "the task", "The summary.")
 		if len(u.server.Rejections()) == 0 {
@@ -177,4 +177,16 @@ func TestWhatCompactionDroppedCanBeFetchedBack(t *testing.T) {
 	u.lacks(requests[3].Turns, "sword2fish")
 	u.has(requests[4].Results(), "sword2fish")
 	u.has(requests[5].Results(), "remain before compaction")
+}
+
+func TestToolsKeepToASmallWindow(t *testing.T) {
+	u := newUser(t, summarising(modeltest.Sequence(
+		call("notes", fmt.Sprintf(`{"name":"long","text":%q}`, strings.Repeat("x", 4000))), call("fs_read", `{"path":"big.txt"}`), say("ok"),
+	)), modeltest.Window(8192))
+	u.define("", each("context_window = 8192"))
+	u.write("big.txt", strings.Repeat("a line of text\n", 5000))
+	u.lacks(&u.heddle(0, "run", "--model", "openai-chat", "read").stderr, "compacted")
+	u.has(u.server.Requests()[1].Results(), "Nothing was saved")
+	u.has(u.lastRequest().Results(), "offset")
+	u.lacks(u.lastRequest().Results(), "left out")
 }

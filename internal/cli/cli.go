@@ -89,7 +89,7 @@ func Main(sys System) int {
 func plainFlagError(_ *cobra.Command, err error) error {
 	text := err.Error()
 	if before, _, numeric := strings.Cut(text, "strconv.Parse"); numeric {
-		return errors.New(before + "it is not a value of that kind")
+		return errors.New(before + "write a plain number, or for a switch true or false")
 	} else if strings.HasPrefix(text, "unknown shorthand flag") {
 		return fmt.Errorf("%s\nPut -- before a prompt that starts with a dash", transcript.Line(text, 100))
 	}

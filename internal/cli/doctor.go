@@ -70,7 +70,7 @@ func (sys System) examine(ctx context.Context, dir, file string) []check {
 	if set, err := setup.Models(ctx); err != nil {
 		checks = append(checks, checked("model", "", err, "warn"))
 	} else {
-		checks = append(checks, checked("model", strings.TrimSpace(set.Main[0].Info().Name+" "+set.Why)+"; not called", nil, ""))
+		checks = append(checks, checked("model", set.Main[0].Info().Name+" ("+set.Why+"); not called", nil, ""))
 		for _, warning := range set.Warnings {
 			checks = append(checks, check{Name: "model", Status: "warn", Detail: warning})
 		}

@@ -67,18 +67,17 @@ func showModels(w io.Writer, report models.Report, whole bool) error {
 	table := rows{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)}
 	if whole {
 		showChoice(table, report)
-		showProviders(table, report.Providers)
 	}
 	if len(report.Models) > 0 {
 		if whole {
 			table.add()
 		}
-		table.add("MODEL", "WINDOW", "IMAGES", "$/M IN", "CACHED", "OUT", "NOTE")
+		table.add("MODEL", "WINDOW", "IMAGES", "$/M IN", "CACHE READ", "WRITE", "OUT", "NOTE")
 	}
 	for _, m := range report.Models {
-		in, cached, out := "?", "?", "?"
+		in, cached, written, out := "?", "?", "?", "?"
 		if p := m.Prices; p != nil {
-			in, cached, out = fmt.Sprintf("%.4g", p.Input), fmt.Sprintf("%.4g", p.CacheRead), fmt.Sprintf("%.4g", p.Output)
+			in, cached, written, out = fmt.Sprintf("%.4g", p.Input), fmt.Sprintf("%.4g", p.CacheRead), fmt.Sprintf("%.4g", p.CacheWrite), fmt.Sprintf("%.4g", p.Output)
 		}
 		images, note := "no", strings.TrimPrefix(m.Problem, "model "+m.Name+" ")
 		if m.Vision {
@@ -87,7 +86,10 @@ func showModels(w io.Writer, report models.Report, whole bool) error {
 		if !strings.HasSuffix(m.Name, "/"+m.ID) {
 			note = cmp.Or(note, m.ID)
 		}
-		table.add(m.Name, fmt.Sprint(m.ContextWindow), images, in, cached, out, note)
+		table.add(m.Name, fmt.Sprint(m.ContextWindow), images, in, cached, written, out, note)
+	}
+	if whole {
+		showProviders(table, report.Providers)
 	}
 	return table.Flush()
 }

@@ -29,13 +29,15 @@ type plainView struct {
 	// throwaway says that the session will not be there to go on with.
 	throwaway bool
 
-	mu       sync.Mutex
-	progress transcript.Progress
+	mu        sync.Mutex
+	progress  transcript.Progress
+	compacted bool
 }
 
 func (*plainView) previews() bool { return false }
 
 func (v *plainView) opened(s protocol.Opened, resuming bool) {
+	v.progress.Model = s.Model
 	state := ""
 	if s.Interrupted != "" {
 		state = " · resuming an interrupted run"
@@ -55,6 +57,7 @@ func (v *plainView) event(e record.Event) {
 	if e.Entry == nil {
 		return
 	}
+	v.compacted = v.compacted || e.Entry.Checkpoint != nil
 	if lines := v.progress.Lines(*e.Entry); len(lines) > 0 {
 		v.mu.Lock()
 		defer v.mu.Unlock()
@@ -73,6 +76,8 @@ func (v *plainView) ended(session string, o record.Outcome) (err error) {
 		_, err = fmt.Fprintln(v.sys.Stdout, transcript.Safe(text))
 	} else if o.Status == record.Completed && o.Steps > 0 {
 		v.warn("the model ended the run with an empty answer")
+	} else if o.Status == record.Completed && !v.compacted {
+		v.sys.say("there was nothing to compact")
 	}
 	if o.Reason != "" {
 		v.sys.say("%s", o.Reason)

@@ -132,6 +132,9 @@ func unknownKey(t reflect.Type, key []string) string {
 	if i > 0 {
 		text += " in [" + strings.Join(key[:i], ".") + "]"
 	}
+	if i == 2 && strings.IndexAny(key[i], "0123456789") == 0 {
+		return text + fmt.Sprintf("; a name with a dot needs quotes: [%s.%q]", key[0], strings.Join(key[1:], "."))
+	}
 	return text + fmt.Sprintf("; did you mean %q?", Nearest(key[i], names))
 }
 

@@ -73,7 +73,7 @@ func TestC1EachFaultInAModelOrTableHasItsLineAndNoSecret(t *testing.T) {
 		{`"read"`, `"` + key + `"`, "32: secrets.WORK_KEY seems to hold"},
 		{"attempts = 3", "attempts = 0", "35: attempts must be a positive"},
 		{"500ms", "9s", "36: retry.first is longer"},
-		{"20000", "-1", "41: at must be a positive"},
+		{"20000", "-1", "41: compaction.at is in tokens"},
 		{"debug", "loud", `44: log.level cannot be "loud"`},
 		{"~/heddle.log", "heddle.log", "45: log.file needs a path"},
 		{`endpoint = "http://127.0.0.1:4318"`, "", "47: [telemetry] needs an endpoint"},

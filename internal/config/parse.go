@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Known is what a file's values are checked against.
@@ -19,6 +21,8 @@ type Known struct {
 	// Home is what "~" means.
 	Home string
 }
+
+const minCompactAt = 6000
 
 var envName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
@@ -40,7 +44,9 @@ func Parse(f File, known Known) (Config, error) {
 	}
 	ch.secrets(c.Secrets)
 	ch.retry(c.Retry)
-	ch.positive(c.Compaction.At, "tokens", "compaction", "at")
+	if at := c.Compaction.At; at != 0 && at < minCompactAt {
+		ch.fail([]string{"compaction", "at"}, "compaction.at is in tokens, and below %d it would leave no room to work", minCompactAt)
+	}
 	ch.log(&c.Log)
 	ch.telemetry(&c.Telemetry)
 	ch.login(&c.Login)
@@ -157,6 +163,11 @@ func (c *checker) sandbox(s *Sandbox) {
 			c.fail([]string{"sandbox", "env"}, "sandbox.env takes \"NAME\" or \"NAME=value\", and %q is not a name", name)
 		} else if sets {
 			s.Env[i] += "=" + value
+		}
+	}
+	for _, pattern := range s.Hide {
+		if !doublestar.ValidatePattern(pattern) {
+			c.fail([]string{"sandbox", "hide"}, "%q is not a valid pattern; close its brackets, or escape them with \\", pattern)
 		}
 	}
 	for i, m := range s.Mounts {

@@ -22,9 +22,9 @@ func (s *Server) CheckJail(ctx context.Context, id string) error {
 	return r.Workspace.Check(ctx)
 }
 
-// Send implements [protocol.Server].
-func (s *Server) Send(_ context.Context, req protocol.SendRequest) (record.RunID, error) {
-	r, err := s.resident(req.Session)
+// drive calls f with an open session, for one caller at a time.
+func (s *Server) drive(id string, f func(*resident, record.StrandInfo) (record.RunID, error)) (record.RunID, error) {
+	r, err := s.resident(id)
 	if err != nil {
 		return "", err
 	}
@@ -34,16 +34,22 @@ func (s *Server) Send(_ context.Context, req protocol.SendRequest) (record.RunID
 	if err != nil {
 		return "", err
 	}
-	if req.Input.Parts, err = r.Clean(req.Input.Parts); err != nil {
-		return "", protocol.Invalid(err)
-	}
-	// A schema lasts for one task, which an input that joins its run is part of.
-	if req.OutputSchema != "" || main.Open == "" {
-		if err := r.SetOutputSchema(req.OutputSchema); err != nil {
+	return f(r, main)
+}
+
+// Send implements [protocol.Server].
+func (s *Server) Send(_ context.Context, req protocol.SendRequest) (record.RunID, error) {
+	return s.drive(req.Session, func(r *resident, main record.StrandInfo) (_ record.RunID, err error) {
+		req.Input.Parts, err = r.Clean(req.Input.Parts)
+		// A schema lasts for one task, which an input that joins its run is part of.
+		if err == nil && (req.OutputSchema != "" || main.Open == "") {
+			err = r.SetOutputSchema(req.OutputSchema)
+		}
+		if err != nil {
 			return "", protocol.Invalid(err)
 		}
-	}
-	return r.send(req.Delivery, req.Input)
+		return r.send(req.Delivery, req.Input)
+	})
 }
 
 func (r *resident) send(how record.Delivery, in record.Input) (record.RunID, error) {
@@ -71,27 +77,19 @@ func title(prompt string) string {
 
 // Resume implements [protocol.Server].
 func (s *Server) Resume(_ context.Context, id string) (record.RunID, error) {
-	r, err := s.resident(id)
-	if err != nil {
+	return s.drive(id, (*resident).resume)
+}
+
+func (r *resident) resume(main record.StrandInfo) (record.RunID, error) {
+	if _, err := r.Commit(); err != nil {
 		return "", err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	main, err := r.Info()
-	if err != nil {
+	if run, err := r.Resume(r.limits()); err != nil {
 		return "", err
-	}
-	if main.Open != "" || main.Queued > 0 {
-		if _, err := r.Commit(); err != nil {
-			return "", err
-		}
-		run, err := r.Resume(r.limits())
-		if err != nil {
-			return "", err
-		} else if run != nil {
-			return run.ID, nil
-		}
-		return r.lastRun() // it ended just now
+	} else if run != nil {
+		return run.ID, nil
+	} else if main.Open != "" {
+		return main.Open, nil // it ended just now
 	}
 	switch outcome, err := r.Outcome(main.Last); {
 	case err != nil:
@@ -99,35 +97,25 @@ func (s *Server) Resume(_ context.Context, id string) (record.RunID, error) {
 	case outcome == nil:
 		return "", protocol.Invalid(errors.New("the session has nothing to go on with; give a prompt"))
 	case outcome.Status == record.Completed:
-		_, err := r.Commit()
-		return main.Last, err
+		return main.Last, nil
 	}
 	nudge := heddle.Text("The last run stopped before its task was done, and the user wants you to go on with it.")
 	nudge.Note = true
 	return r.send(record.Prompt, nudge)
 }
 
-func (r *resident) lastRun() (record.RunID, error) {
-	main, err := r.Info()
-	return main.Last, err
-}
-
 // Compact implements [protocol.Server].
 func (s *Server) Compact(_ context.Context, id string) (record.RunID, error) {
-	r, err := s.resident(id)
-	if err != nil {
-		return "", err
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if _, err := r.Commit(); err != nil {
-		return "", err
-	}
-	run, err := r.Compact()
-	if err != nil {
-		return "", err
-	}
-	return run.ID, nil
+	return s.drive(id, func(r *resident, _ record.StrandInfo) (record.RunID, error) {
+		if _, err := r.Commit(); err != nil {
+			return "", err
+		}
+		run, err := r.Compact()
+		if err != nil {
+			return "", err
+		}
+		return run.ID, nil
+	})
 }
 
 // Abort implements [protocol.Server].

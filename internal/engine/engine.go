@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/heddle-agent/heddle/internal/planner"
 	"github.com/heddle-agent/heddle/internal/store"
@@ -60,6 +61,8 @@ type strand struct {
 	state  planner.Strand
 	// window is loaded by the first request.
 	window *window.Window
+	// resultRoom is the [tool.Call.Room] of the last reply's calls.
+	resultRoom atomic.Int64
 	// basis caches the digest that a pin must have to stay in force with that model.
 	basis   string
 	basisOf model.Info

@@ -25,7 +25,7 @@ func (j *job) invoke(ctx context.Context, inv planner.Invoke) planner.Event {
 	}
 	event := record.Event{Strand: j.name, Run: j.run, Index: inv.Index}
 	call := tool.Call{
-		Name: t.Name, Args: inv.Call.Args, Strand: j.name, State: j.state(t.feature),
+		Name: t.Name, Args: inv.Call.Args, Strand: j.name, State: j.state(t.feature), Room: int(j.strand.resultRoom.Load()),
 		Key: fmt.Sprintf("%s-%d-%d", j.e.store.ID(), inv.Reply, inv.Index),
 		Progress: func(text string) {
 			output := event

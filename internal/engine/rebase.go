@@ -53,36 +53,35 @@ func (j *job) compact(ctx context.Context, r planner.Request, models []model.Mod
 	info := models[0].Info()
 	budget := j.e.budget(info)
 	threshold, atLeast := cmp.Or(budget.Threshold, roomy), 0
-	if cause == record.OnOverflow {
-		// Whatever was counted, the request was too large, and the window may not be what it was thought to be.
-		if atLeast = r.Ask.Repairs.Window; atLeast == 0 {
-			threshold = min(threshold, w.Size()*3/4)
-		} else {
-			threshold = min(threshold, window.NewBudget(atLeast, info.MaxOutput, 0).Threshold)
-		}
+	stated := window.Stated(info, r.Ask.Repairs.Window, j.e.config.CompactAt)
+	if cause == record.OnOverflow && r.Ask.Repairs.Window == 0 {
+		threshold = min(threshold, w.Size()*3/4) // all that is known is that this was too much
+	} else if cause == record.OnOverflow {
+		threshold, atLeast = min(threshold, stated.Threshold), r.Ask.Repairs.Window-info.MaxOutput
 	}
 	cut, err := w.Cut(cause, threshold, atLeast, j.run)
-	switch {
-	case err == nil:
-	case cause == record.OnOverflow || cause == record.AtThreshold && budget.Window > 0 && w.Used() > budget.Window:
-		return nil, fmt.Errorf("the request does not fit the context window of %s, and %w; send less at once, or use a model with a larger window", info.Name, err)
-	default:
-		return planner.Rebased{Compacted: true}, nil // the threshold is cautious, so the provider may yet take it
+	// The threshold is cautious, and a lower output limit may be all that an overflow needed.
+	mayFit := cause == record.AtThreshold && (budget.Window == 0 || w.Used() <= budget.Window) ||
+		cause == record.OnOverflow && stated.Output > 0 && w.Used() <= stated.Threshold
+	if err != nil && (mayFit || cause == record.OnRequest) {
+		return planner.Rebased{Compacted: true}, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("the request does not fit the context window of %s, and %w; send less at once, "+
+			"check the model's context_window and max_output, or use one with a larger window", info.Name, err)
 	}
 
-	summary, err := j.summarise(ctx, cut, models, threshold)
-	whyNone := ""
-	if err != nil {
-		if ctx.Err() != nil || failure(err).Kind == model.Transient && j.patient(r, failure(err)) {
-			return nil, err
-		}
-		whyNone = err.Error()
+	summary, trouble := j.summarise(ctx, cut, models, threshold)
+	if n := len(trouble); summary == "" && (ctx.Err() != nil || j.patient(r, failure(trouble[n-1]))) {
+		return nil, trouble[n-1]
 	}
 	carried, err := j.gather(ctx, func(f Feature) TextHook { return f.Checkpoint })
 	if err != nil {
 		return nil, err
 	}
-	rebased := planner.Rebased{Compacted: true, Checkpoint: new(cut.Checkpoint(summary, whyNone, carried)), Charges: j.charges}
+	rebased := planner.Rebased{Compacted: true, Checkpoint: new(cut.Checkpoint(summary, carried)), Charges: j.charges}
+	for _, err := range trouble {
+		rebased.Checkpoint.Checkpoint.Trouble = append(rebased.Checkpoint.Checkpoint.Trouble, err.Error())
+	}
 
 	// The cache is lost anyway, and notes that brought the system prompt up to date may be too.
 	current := w.Pin()
@@ -96,21 +95,25 @@ func (j *job) compact(ctx context.Context, r planner.Request, models []model.Mod
 // patient reports whether a summary is worth waiting for, with an attempt still left for the reply.
 func (j *job) patient(r planner.Request, err *model.Error) bool {
 	policy := j.e.config.Retry
-	return r.Ask.Failures < min(summaryPatience, policy.Attempts-1) && err.RetryAfter <= policy.Patience
+	return err.Kind == model.Transient && r.Ask.Failures < min(summaryPatience, policy.Attempts-1) && err.RetryAfter <= policy.Patience
 }
 
-// summarise asks each model of the summary role, and then the strand's own.
-func (j *job) summarise(ctx context.Context, cut window.Cut, own []model.Model, threshold int) (summary string, err error) {
+// summarise asks each model of the summary role, and then the strand's own. It also returns the failure of each that it passed.
+func (j *job) summarise(ctx context.Context, cut window.Cut, own []model.Model, threshold int) (_ string, trouble []error) {
 	for i, m := range slices.Concat(j.e.config.Summarize, own) {
 		tokens := cmp.Or(j.e.budget(m.Info()).Threshold, roomy)
 		if i == len(j.e.config.Summarize) {
 			tokens = min(tokens, threshold)
 		}
-		if summary, err = j.summariseWith(ctx, m, cut, tokens); err == nil || ctx.Err() != nil {
+		summary, err := j.summariseWith(ctx, m, cut, tokens)
+		if err == nil {
+			return summary, trouble
+		}
+		if trouble = append(trouble, fmt.Errorf("%s: %w", m.Info().Name, err)); ctx.Err() != nil {
 			break
 		}
 	}
-	return summary, err
+	return "", trouble
 }
 
 func (j *job) summariseWith(ctx context.Context, m model.Model, cut window.Cut, tokens int) (string, error) {
@@ -123,7 +126,7 @@ func (j *job) summariseWith(ctx context.Context, m model.Model, cut window.Cut, 
 		case err != nil:
 			return "", err
 		case summary == "" || reply.Stop == model.StopRefusal:
-			return "", errors.New(m.Info().Name + " gave no summary")
+			return "", errors.New("it gave no summary")
 		default:
 			return summary, nil
 		}

@@ -56,7 +56,9 @@ func (j *job) ask(ctx context.Context, r planner.Request) (planner.Event, error)
 	req.CacheKey = j.e.store.ID()
 	reply, err := j.attempt(ctx, chain[link], req, "", j.preview)
 	if err == nil {
-		return planner.Replied{Reply: reply, Traits: j.e.tools.traits(reply.Message.Calls()), Charges: j.charges}, nil
+		info, calls := chain[link].Info(), reply.Message.Calls()
+		j.strand.resultRoom.Store(int64(w.ResultRoom(j.e.budget(info)) / max(1, len(calls))))
+		return planner.Replied{Reply: reply, Model: info.Name, Traits: j.e.tools.traits(calls), Charges: j.charges}, nil
 	} else if len(chain) == 1 || ctx.Err() != nil {
 		return nil, err
 	}
@@ -74,7 +76,7 @@ func (j *job) sighted(chain []model.Model, w *window.Window) ([]model.Model, err
 	if !slices.ContainsFunc(chain, blind) {
 		return chain, nil
 	}
-	shown, asked := w.Shown(j.run)
+	shown, asked := w.Shown()
 	if !shown {
 		return chain, nil
 	}
@@ -94,6 +96,7 @@ func (j *job) sighted(chain []model.Model, w *window.Window) ([]model.Model, err
 // attempt sends one request, and adds it to the job's charges however it ends.
 func (j *job) attempt(ctx context.Context, m model.Model, req model.Request, purpose record.Purpose, emit func(model.Delta)) (reply model.Reply, err error) {
 	info := m.Info()
+	req.MaxOutput = j.e.budget(info).Output
 	err = guard(func() (err error) {
 		if reply, err = m.Generate(ctx, req, emit); err == nil {
 			reply.Message = cleanReply(reply.Message)

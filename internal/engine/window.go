@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/heddle-agent/heddle/internal/planner"
@@ -46,8 +45,7 @@ func (e *Engine) snapshot(s *strand) (_ window.Window, err error) {
 func (e *Engine) budget(m model.Info) window.Budget {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	stated := e.windows[m.Name]
-	return window.NewBudget(min(cmp.Or(m.ContextWindow, stated), cmp.Or(stated, m.ContextWindow)), m.MaxOutput, e.config.CompactAt)
+	return window.Stated(m, e.windows[m.Name], e.config.CompactAt)
 }
 
 func (e *Engine) learnWindow(m model.Info, stated int) {

@@ -43,6 +43,9 @@ func (s *Setup) features(session *Session, place home.Session) ([]heddle.Feature
 	}
 	for i, f := range features {
 		features[i].Tools = slices.DeleteFunc(f.Tools, func(t tool.Tool) bool { return disabled(t.Name) })
+		if len(f.Tools) > 0 && len(features[i].Tools) == 0 && f.Instructions == nil {
+			features[i] = heddle.Feature{Name: f.Name} // its hooks would speak of tools that are not there
+		}
 	}
 	return features, nil
 }

@@ -82,10 +82,27 @@ func (s *Setup) Assemble(ctx context.Context, place home.Session, standIn model.
 		Features: features, CompactAt: s.Config.Compaction.At,
 		Retry: heddle.Retry{Attempts: retry.Attempts, First: retry.First.Duration, Longest: retry.Longest.Duration, Patience: retry.Patience.Duration},
 	}
-	if agent, err = s.observe(agent, place.ID, set); err != nil {
+	if agent, err = s.observe(wrapModels(agent, set.Redactor.Model), place.ID, set); err != nil {
 		return nil, errors.Join(err, session.Workspace.Close())
 	}
 	return &Assembly{Why: set.Why, session: session, agent: agent, home: s.Home, place: place}, nil
+}
+
+// wrapModels returns the agent with every model that it may use wrapped.
+func wrapModels(agent heddle.Agent, wrap func(model.Model) model.Model) heddle.Agent {
+	each := func(chain []model.Model) (wrapped []model.Model) {
+		for _, m := range chain {
+			wrapped = append(wrapped, wrap(m))
+		}
+		return wrapped
+	}
+	named := agent.Models
+	agent.Model, agent.Fallbacks, agent.Summarize, agent.Vision = wrap(agent.Model), each(agent.Fallbacks), each(agent.Summarize), each(agent.Vision)
+	agent.Models = func(name string) ([]model.Model, error) {
+		chain, err := named(name)
+		return each(chain), err
+	}
+	return agent
 }
 
 // adopt records the choice of models, unless a limit cannot be kept with them.

@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/net/http/httpproxy"
 
 	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/proxy"
 )
 
 // From https://developers.openai.com/siwc/token-sharing-open-source/sign-in.
@@ -55,10 +55,8 @@ func private(address string) bool {
 
 // httpClient follows no redirect, which would take a token elsewhere.
 func httpClient(env config.Env) *http.Client {
-	get := func(name string) string { return cmp.Or(env.Get(name), env.Get(strings.ToLower(name))) }
-	proxy := (&httpproxy.Config{HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}).ProxyFunc()
 	return &http.Client{
-		Transport:     &http.Transport{DisableKeepAlives: true, Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) }},
+		Transport:     &http.Transport{DisableKeepAlives: true, Proxy: proxy.From(env.Get)},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		Timeout:       requestTimeout,
 	}

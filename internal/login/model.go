@@ -30,7 +30,7 @@ func Config(dir home.Dir, c config.Login, profile string, env config.Env) (model
 		return model.Config{}, err
 	}
 	return model.Config{
-		BaseURL: c.BaseURL, Authorize: b.authorize, Getenv: env.Get,
+		BaseURL: c.BaseURL, Authorize: b.authorize, Getenv: env.Get, Compat: model.Compat{ToolsInInput: true},
 		ExtraBody: map[string]any{"max_output_tokens": nil}, // a subscription refuses it
 	}, nil
 }

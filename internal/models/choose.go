@@ -30,9 +30,9 @@ func newResolver(req Request) (resolver, error) {
 	case ok:
 		r.roles = r.roles.Over(profile)
 	case len(names) == 0:
-		return r, fmt.Errorf("there is no profile %q; define [profiles.%s] in config.toml", req.Profile, req.Profile)
+		return r, fmt.Errorf("there is no profile %q; define [profiles.%s] in config.toml, or give --profile \"\" for none", req.Profile, req.Profile)
 	default:
-		return r, fmt.Errorf("there is no profile %q; use one of %s", req.Profile, strings.Join(names, ", "))
+		return r, fmt.Errorf("there is no profile %q; use one of %s, or --profile \"\" for none", req.Profile, strings.Join(names, ", "))
 	}
 	return r, nil
 }
@@ -46,7 +46,7 @@ type choice struct {
 func (r resolver) choose() (choice, error) {
 	switch {
 	case r.Model != "":
-		return choice{chain: []string{r.Model}, why: "as asked"}, nil
+		return choice{chain: []string{r.Model}, why: "pinned"}, nil
 	case len(r.roles.Main) > 0 && r.Profile != "" && r.Config.Profiles[r.Profile].Main != nil:
 		return choice{chain: r.roles.Main, why: "from [profiles." + r.Profile + "]"}, nil
 	case len(r.roles.Main) > 0:

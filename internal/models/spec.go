@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/agnivade/levenshtein"
 
 	"github.com/heddle-agent/heddle/internal/catalog"
 	"github.com/heddle-agent/heddle/internal/config"
@@ -93,6 +96,9 @@ func (s *spec) route(p provider, elsewhere bool, env config.Env) error {
 	case elsewhere: // A provider's standard key goes only to its standard address.
 		return nil
 	case s.BaseURL == "" && p.urlEnv != "" && moved != "":
+		if u, err := url.Parse(moved); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return fmt.Errorf("%s must be an address such as %s", p.urlEnv, p.URL)
+		}
 		s.BaseURL = moved
 	case p.Name == config.Azure && env.Get("AZURE_OPENAI_AD_TOKEN")+env.Get("AZURE_CLIENT_SECRET") != "": // These do without a key.
 	default:
@@ -132,6 +138,12 @@ func (s *spec) assume(env config.Env) catalog.Model {
 			s.assumed += ", at an unknown price"
 		}
 		s.assumed += "; a [models] table with context_window can say otherwise"
+		for m := range catalog.Models(s.Provider) {
+			if levenshtein.ComputeDistance(m.ID, s.ID) == 1 {
+				s.assumed += fmt.Sprintf(". Did you mean %s?", m.ID)
+				break
+			}
+		}
 	}
 	return facts
 }

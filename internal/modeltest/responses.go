@@ -16,7 +16,7 @@ import (
 func checkResponses(c *checker) {
 	c.require(c.root.Get("store").Type == gjson.False, "this server is stateless: store must be false")
 	c.require(len(c.root.Get("prompt_cache_key").Str) <= 64, "prompt_cache_key is too long")
-	for _, t := range c.root.Get("tools").Array() {
+	for _, t := range append(c.root.Get("tools").Array(), c.root.Get(`input.#(type=="additional_tools").tools`).Array()...) {
 		c.require(t.Get("type").Str == "function", "a tool's type must be function")
 		c.tool(t, t.Get("parameters"))
 		if t.Get("strict").Type != gjson.False {
@@ -47,6 +47,8 @@ func checkResponses(c *checker) {
 			c.call(Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Args: args}, 64)
 		case "function_call_output":
 			c.result(item.Get("call_id").Str, c.content(item.Get("output"), "input_text", "input_image"))
+		case "developer":
+			c.require(item.Get("type").Str == "additional_tools", "input[%d]: this server takes instructions, not developer messages", i)
 		case "reasoning":
 			c.responsesReasoning(item, items[i+1:])
 		default:

@@ -45,7 +45,7 @@ func (r *Run) limit() string {
 	case l.CostUSD > 0 && r.Totals.CostUSD >= l.CostUSD:
 		return fmt.Sprintf("the run reached its cost limit of $%g", l.CostUSD)
 	case l.CostUSD > 0 && r.Uncosted:
-		return "the run has a cost limit, but a reply had no price or no usage to hold it to; give the model prices, or lift the limit"
+		return "the run has a cost limit, but a reply's cost is unknown, since its server reported no usage or its model has no price; lift the limit to go on"
 	}
 	return ""
 }
@@ -92,6 +92,7 @@ func (p Prepared) apply(s *step) error {
 // Replied answers a [Request] that succeeded.
 type Replied struct {
 	Reply model.Reply
+	Model string
 	// Traits has an element for each of the reply's calls.
 	Traits  []Traits
 	Charges []record.Charge
@@ -107,7 +108,7 @@ func (r Replied) apply(s *step) error {
 		return nil
 	}
 	run.Steps++
-	id := s.write(record.Entry{Kind: record.KindReply, Message: &r.Reply.Message, Usage: r.Reply.Usage})
+	id := s.write(record.Entry{Kind: record.KindReply, Author: r.Model, Message: &r.Reply.Message, Usage: r.Reply.Usage})
 	if calls := r.Reply.Message.Calls(); len(calls) > 0 {
 		run.Answer, run.Cuts = "", 0
 		s.openBatch(id, calls, r.Traits)

@@ -56,17 +56,23 @@ func failedCommand(m model.Message) string {
 func Retry(e record.Entry) string {
 	r := e.Retry
 	if r.How != "" {
-		return fmt.Sprintf("trying again %s: %s", Line(r.How, width), Line(r.Reason, 3*width))
+		return fmt.Sprintf("trying again %s (%s)", Line(r.How, width), Line(r.Reason, 3*width))
 	}
-	wait := r.At.Sub(e.Time).Round(100 * time.Millisecond)
+	wait := r.At.Sub(e.Time).Round(time.Millisecond)
+	if wait > time.Second {
+		wait = wait.Round(100 * time.Millisecond)
+	}
 	return fmt.Sprintf("attempt %d of %d failed, trying again in %v: %s", r.Attempt, r.Of, wait, Line(r.Reason, 3*width))
 }
 
 // Checkpoint sums up a compaction.
 func Checkpoint(c record.Checkpoint) string {
 	text := fmt.Sprintf("compacted the history from about %d tokens to %d", c.Before, c.After)
-	if c.Unsummarised != "" {
-		text += ", with no summary: " + Line(c.Unsummarised, 3*width)
+	if c.Unsummarised {
+		text += ", with no summary"
+	}
+	if len(c.Trouble) > 0 {
+		text += " (could not summarise with " + Line(strings.Join(c.Trouble, "; "), 3*width) + ")"
 	}
 	return text
 }
@@ -78,6 +84,8 @@ func Outcome(o record.Outcome) string {
 
 // Progress follows entries and gives the lines that show a run's work. The zero value is ready.
 type Progress struct {
+	// Model is the one that the reader takes to be answering. A reply from another says so.
+	Model string
 	// calls are those of the last reply that have no result yet.
 	calls []model.Call
 	// several says that the reply had more than one, so each result must name its own.
@@ -89,7 +97,10 @@ func (p *Progress) Lines(e record.Entry) []string {
 	switch e.Kind {
 	case record.KindReply:
 		var lines []string
-		p.calls = e.Message.Calls()
+		if p.Model != "" && e.Author != p.Model {
+			lines = append(lines, "… "+Line(e.Author, width)+" is answering")
+		}
+		p.Model, p.calls = e.Author, e.Message.Calls()
 		p.several = len(p.calls) > 1
 		if text := strings.TrimSpace(e.Message.Text()); text != "" && len(p.calls) > 0 {
 			lines = append(lines, Safe(text))
@@ -114,6 +125,8 @@ func (p *Progress) Lines(e record.Entry) []string {
 			summary = failedCommand
 		}
 		return append([]string{"  " + mark + " " + name + summary(*e.Message)}, notices(e)...)
+	case record.KindPin:
+		p.Model = e.Pin.Model
 	case record.KindCheckpoint:
 		return []string{"… " + Checkpoint(*e.Checkpoint)}
 	case record.KindRetry:

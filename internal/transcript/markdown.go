@@ -49,7 +49,7 @@ func (p *Progress) Brief(e record.Entry) []string {
 	case e.Kind == record.KindInput:
 		return []string{"", "> " + strings.ReplaceAll(body(*e.Message), "\n", "\n> "), ""}
 	case e.Kind == record.KindReply && len(e.Message.Calls()) == 0:
-		return []string{body(*e.Message)}
+		return append(p.Lines(e), body(*e.Message))
 	case e.Kind == record.KindEnd && e.Outcome.Reason != "":
 		return []string{"[" + Outcome(*e.Outcome) + "] " + Safe(e.Outcome.Reason)}
 	case e.Kind == record.KindEnd:

@@ -17,10 +17,11 @@ var summaryPrompt string
 const (
 	// maxSummary is in tokens.
 	maxSummary = 4000
-	// A result or a call is shown to the summariser in at most excerpt bytes.
-	excerpt = 3000
+	// In a history of over verbatim tokens, the summariser sees excerpt bytes of each result and call.
+	verbatim = 40_000
+	excerpt  = 3000
 	// wording is the tokens that a checkpoint's own sentences take, at most.
-	wording = 180
+	wording = 200
 )
 
 func (c Cut) earlier() record.Checkpoint {
@@ -44,9 +45,13 @@ func (c Cut) SummaryRequest(tokens int) model.Request {
 		start = "<earlier-summary>\n" + clip(before, free/3, 0) + "\n</earlier-summary>\n\n" + start
 	}
 	free -= len(start)
+	most := min(excerpt, free/4)
+	if estimate(c.window.messages[:c.first]...) < min(verbatim, tokensIn(free)*9/10) {
+		most = free
+	}
 	var turns []string
 	for i := c.first - 1; i >= 0 && c.window.sources[i].kind != record.KindCheckpoint; i-- {
-		turn := describe(c.window.sources[i], c.window.messages[i], free/4+excerpt/10)
+		turn := describe(c.window.sources[i], c.window.messages[i], most)
 		if free -= len(turn); free < 0 {
 			turns = append(turns, "[earlier turns are left out]\n")
 			break
@@ -59,21 +64,29 @@ func (c Cut) SummaryRequest(tokens int) model.Request {
 	}}
 }
 
-// describe renders a message for the summariser, with about limit bytes of its text at most.
+// describe renders a message for the summariser, with at most limit bytes of each text.
 func describe(from source, m model.Message, limit int) string {
 	var b strings.Builder
 	label := string(from.kind)
 	if m.IsError {
 		label = "failed " + label
 	}
-	if m.Role == model.Tool {
-		limit = min(limit, excerpt)
-	}
 	fmt.Fprintf(&b, "[%s, entry %d]\n%s\n", label, from.id, clip(plain(m), limit, 0))
 	for _, call := range m.Calls() {
-		fmt.Fprintf(&b, "call %s %s\n", call.Name, clip(string(call.Args), min(limit, excerpt), 0))
+		fmt.Fprintf(&b, "call %s %s\n", call.Name, clip(string(call.Args), limit, 0))
 	}
 	return b.String()
+}
+
+// calls lists what the cut drops, for want of a summary: a model that knows what it has run need not run it again.
+func (c Cut) calls() string {
+	lines := []string{"No summary could be made of your latest work. These are the calls that you made:"}
+	for i, m := range c.window.messages[:c.first] {
+		for _, call := range m.Calls() {
+			lines = append(lines, strings.ToValidUTF8(fmt.Sprintf("- entry %d: %s %.120s", c.window.sources[i].id, call.Name, call.Args), ""))
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 func plain(m model.Message) string {
@@ -81,22 +94,29 @@ func plain(m model.Message) string {
 }
 
 // Checkpoint makes the entry that puts the cut into effect. It holds the user's
-// requests, what features carry over, and the summary, unless that is missing for
-// the reason given: the task is never lost for want of one.
-func (c Cut) Checkpoint(summary, whyNone string, carried []string) record.Entry {
-	point := &record.Checkpoint{Cause: c.cause, Clip: c.clip, Unsummarised: whyNone, Before: c.window.Used()}
+// requests, what features carry over, and the summary, which may be missing:
+// the task is never lost for want of one.
+func (c Cut) Checkpoint(summary string, carried []string) record.Entry {
+	point := &record.Checkpoint{Cause: c.cause, Clip: c.clip, Unsummarised: summary == "", Before: c.window.Used()}
 	if c.first < len(c.window.sources) {
 		point.Keep = c.window.sources[c.first].id
 	}
-	point.Summary = clip(cmp.Or(summary, c.earlier().Summary), c.summaryBytes(), 0)
-	kept := make([]string, len(carried))
+	if point.Unsummarised {
+		summary = strings.TrimSpace(clip(c.earlier().Summary, c.summaryBytes()/2, 0) + "\n\n" + c.calls())
+	}
+	point.Summary = clip(summary, c.summaryBytes(), 0)
+	requests, sizes := c.requests(), make([]int, len(carried))
 	for i, text := range carried {
-		kept[i] = clip(text, (2*c.share()-len(point.Summary))/len(carried), 0)
+		sizes[i] = len(text)
+	}
+	each, kept := fairShare(sizes, 4*c.share()-len(point.Summary)-min(2*c.share(), size(requests))-2*len(carried)), make([]string, len(carried))
+	for i, text := range carried {
+		kept[i] = clip(text, each, 0)
 	}
 	extras := strings.Join(kept, "\n\n")
-	point.Requests = fitRequests(c.requests(), 4*c.share()-len(point.Summary)-len(extras))
+	point.Requests = fitRequests(requests, 4*c.share()-len(point.Summary)-len(extras))
 
-	sections := []string{"The conversation so far was compacted to fit your context window. Go on from this checkpoint and what follows it, without starting again."}
+	sections := []string{"The conversation so far was compacted to fit your context window. This checkpoint stands for the older part; after it come your latest turns from before the compaction. Go on without starting again."}
 	if len(point.Requests) > 0 {
 		sections = append(sections, "# The user's requests, oldest first")
 	}
@@ -105,9 +125,6 @@ func (c Cut) Checkpoint(summary, whyNone string, carried []string) record.Entry 
 	}
 	if point.Summary != "" {
 		sections = append(sections, "# Summary of the work so far", point.Summary)
-	}
-	if whyNone != "" {
-		sections = append(sections, "No summary could be made of your latest work, so check the state of things before you change them.")
 	}
 	if c.hasty {
 		sections = append(sections, "Your last calls ran, but they and their results were too large to keep. Ask for less at once.")
@@ -130,16 +147,23 @@ func (c Cut) requests() []record.Request {
 	return requests
 }
 
+// frame is the bytes around each request.
+const frame = 40
+
+func size(requests []record.Request) (bytes int) {
+	for _, r := range requests {
+		bytes += frame + len(r.Text)
+	}
+	return bytes
+}
+
 // fitRequests keeps what it can in limit bytes: the newest request, which is the task
 // in hand, then the first, which set the scene, and then the others, newest first.
 func fitRequests(all []record.Request, limit int) []record.Request {
-	const frame, least = 40, 200
-	need := 0
-	for _, r := range all {
-		need += frame + len(r.Text)
-	}
+	const least = 200
+	need := size(all)
 	var kept []record.Request
-	for len(all) > 0 && limit >= frame+min(least, len(all[0].Text)) {
+	for len(all) > 0 && (kept == nil || limit >= frame+min(least, len(all[0].Text))) {
 		i := len(all) - 1
 		if len(kept) == 1 {
 			i = 0

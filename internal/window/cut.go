@@ -49,7 +49,7 @@ func (w *Window) Cut(cause record.Cause, threshold, atLeast int, run record.RunI
 		c.keepExchange(results, room/2)
 	}
 	tail := c.tail()
-	if c.room = min(room*2/5, room-tail, maxCheckpoint); c.room < minCheckpoint {
+	if c.room = min(max(room*2/5, minCheckpoint), room-tail, maxCheckpoint); c.room < minCheckpoint {
 		return Cut{}, fmt.Errorf("%w: the system prompt and tools (about %d tokens) and the latest input (about %d) leave no room",
 			ErrNothingToFree, w.tally.shares.System+w.tally.shares.Tools, tail)
 	}
@@ -77,15 +77,19 @@ func (c *Cut) keepExchange(n, budget int) {
 		sizes = append(sizes, len(m.Text()))
 		budget += tokensIn(len(m.Text()))
 	}
-	// Short results stay whole, and leave what they do not need to the long ones.
-	slices.Sort(sizes)
-	free := bytesIn(budget - c.tail() - n)
-	for ; len(sizes) > 1 && sizes[0] <= free/len(sizes); sizes = sizes[1:] {
-		free -= sizes[0]
-	}
-	if c.clip = free / len(sizes); c.clip < bytesIn(minResult) {
+	if c.clip = fairShare(sizes, bytesIn(budget-c.tail()-n)); c.clip < bytesIn(minResult) {
 		c.first, c.clip, c.hasty = results+n, 0, true
 	}
+}
+
+// fairShare is the most that each of sizes may take for all to fit in total. Small
+// ones stay whole, and leave what they do not need to the large.
+func fairShare(sizes []int, total int) int {
+	sizes = slices.Sorted(slices.Values(sizes))
+	for ; len(sizes) > 1 && sizes[0] <= total/len(sizes); sizes = sizes[1:] {
+		total -= sizes[0]
+	}
+	return total / max(1, len(sizes))
 }
 
 // keepMore extends the tail by as many whole exchanges as fit in budget tokens.

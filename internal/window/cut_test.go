@@ -83,7 +83,7 @@ func TestAnyHistoryIsCutToFitAndKeepsItsTask(t *testing.T) {
 			if limit := rapid.IntRange(800, threshold).Draw(t, "summariser"); Size(cut.SummaryRequest(limit)) > limit {
 				t.Fatalf("the summary request takes %d tokens of %d", Size(cut.SummaryRequest(limit)), limit)
 			}
-			b.write(cut.Checkpoint(text(size.Draw(t, "summary")).Text, "", []string{text(size.Draw(t, "notes")).Text, "todo"}))
+			b.write(cut.Checkpoint(text(size.Draw(t, "summary")).Text, []string{text(size.Draw(t, "notes")).Text, "todo"}))
 			b.check(t, threshold, task)
 		}
 	})
@@ -133,7 +133,7 @@ func TestContextIsTheLastReportPlusWhatFollowed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	b.write(cut.Checkpoint("summary", "", nil))
+	b.write(cut.Checkpoint("summary", nil))
 	if c := b.Context(Budget{}); len(b.messages) != 3 || c.Reported || c.Used > 2000 {
 		t.Errorf("with %d messages kept, the count from before the compaction is still used: %+v", len(b.messages), c)
 	}

@@ -11,11 +11,17 @@ func withoutImages(m model.Message) model.Message {
 	})
 }
 
-// Shown reports whether run has brought images that are still in view, and whether any came with an input.
-func (w *Window) Shown(run record.RunID) (some, asked bool) {
-	for i := len(w.sources) - 1; w.tally.images > 0 && i >= 0 && w.sources[i].run == run; i-- {
+// Shown reports whether the task in hand has brought images that are still in view, and
+// whether any came with an input. A run with no input goes on with the task before it.
+func (w *Window) Shown() (some, asked bool) {
+	var task record.RunID
+	for i := len(w.sources) - 1; w.tally.images > 0 && i >= 0 && (task == "" || w.sources[i].run == task); i-- {
+		input := w.sources[i].kind == record.KindInput
+		if input {
+			task = w.sources[i].run
+		}
 		if measure(w.messages[i]).images > 0 {
-			some, asked = true, asked || w.sources[i].kind == record.KindInput
+			some, asked = true, asked || input
 		}
 	}
 	return some, asked

@@ -117,6 +117,21 @@ type Budget struct {
 	Window int
 	// Threshold leaves room for the reply, and for the error of an estimate.
 	Threshold int
+	// Output, if not zero, is an output limit to use in place of the model's own.
+	Output int
+}
+
+// Stated plans for a model whose provider has stated its window. An output limit
+// that was meant for a larger window would leave the smaller one no room.
+func Stated(m model.Info, window, at int) Budget {
+	if window <= 0 || m.ContextWindow > 0 && window >= m.ContextWindow {
+		return NewBudget(m.ContextWindow, m.MaxOutput, at)
+	} else if m.MaxOutput <= window/4 {
+		return NewBudget(window, m.MaxOutput, at)
+	}
+	b := NewBudget(window, window/4, at)
+	b.Output = window / 4
+	return b
 }
 
 // NewBudget plans for a context window and an output limit, either of which may be
@@ -127,8 +142,13 @@ func NewBudget(window, maxOutput, at int) Budget {
 	}
 	output := min(cmp.Or(maxOutput, min(window/4, 16384)), window/2)
 	threshold := window - output - window/20
-	return Budget{window, min(threshold, cmp.Or(at, threshold))}
+	return Budget{Window: window, Threshold: min(threshold, cmp.Or(at, threshold))}
 }
 
 // Over reports whether the window is due to be compacted.
 func (w *Window) Over(b Budget) bool { return b.Threshold > 0 && w.Used() > b.Threshold }
+
+// ResultRoom is the bytes that one reply's results may take together and never be clipped, or zero if unknown.
+func (w *Window) ResultRoom(b Budget) int {
+	return max(0, bytesIn(b.Threshold-w.tally.shares.System-w.tally.shares.Tools)*2/5)
+}

@@ -1,6 +1,7 @@
 package openai
 
 import (
+	"encoding/json"
 	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
@@ -42,7 +43,15 @@ func newResponsesEncoder(c model.Config, req model.Request) (wire.Encoder, error
 		fields["reasoning"] = wire.Object{"effort": effort(c.Thinking), "summary": "auto"}
 	}
 	setCacheKey(fields, req.CacheKey)
+	if c.Compat.ToolsInInput {
+		delete(fields, "tools")
+	}
 	buf, err := wire.Open(fields, c.ExtraBody, "input")
+	if err == nil && c.Compat.ToolsInInput && len(req.Tools) > 0 {
+		var item []byte
+		item, err = json.Marshal(wire.Object{"type": "additional_tools", "role": "developer", "tools": tools})
+		buf.Next().Value(item)
+	}
 	return &responsesEncoder{list{buf}}, err
 }
 

@@ -103,11 +103,11 @@ func (h history) read(ctx context.Context, sources []Source, in arguments) (tool
 	if err != nil {
 		return tool.Result{}, err
 	}
-	return page(id, e, in.Offset), nil
+	return page(id, e, in.Offset, min(pageSize, cmp.Or(tool.CallFrom(ctx).Room*3/4, pageSize))), nil
 }
 
 // page shows an entry from offset on. Its images come with the first page.
-func page(session string, e record.Entry, offset int) tool.Result {
+func page(session string, e record.Entry, offset, size int) tool.Result {
 	if e.Message == nil {
 		return tool.Text(fmt.Sprintf("Entry %d of session %s is bookkeeping (%s) and has no text. Try the next.", e.ID, session, e.Kind))
 	}
@@ -115,7 +115,7 @@ func page(session string, e record.Entry, offset int) tool.Result {
 	if offset < 0 || offset > len(text) {
 		return tool.Errorf("the offset %d is outside entry %d, which has %d bytes", offset, e.ID, len(text))
 	}
-	from, to := boundary(text, offset), boundary(text, offset+pageSize)
+	from, to := boundary(text, offset), boundary(text, offset+max(size, 256))
 	fence := "```"
 	for strings.Contains(text[from:to], fence) {
 		fence += fence

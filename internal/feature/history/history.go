@@ -54,7 +54,9 @@ func New(c Config) heddle.Feature { return history{c, 3 * time.Second}.feature()
 
 func (h history) feature() heddle.Feature {
 	search := tool.Func(ToolName, strings.TrimSpace(description), h.run, tool.ReplaySafe)
-	return heddle.Feature{Name: "history", Tools: []tool.Tool{search}}
+	return heddle.Feature{Name: "history", Tools: []tool.Tool{search}, Checkpoint: func(context.Context, *heddle.Turn) (string, error) {
+		return "Whatever was compacted can be found with " + ToolName + ", which also reads an entry by its number.", nil
+	}}
 }
 
 func (h history) run(ctx context.Context, in arguments) (tool.Result, error) {

@@ -108,7 +108,7 @@ func TestPagesJoinToTheExactTextAndStayInTheirFence(t *testing.T) {
 		e := record.Entry{Message: &model.Message{Parts: []model.Part{model.Text(want)}}}
 		var got string
 		for offset, more := 0, true; more; {
-			shown := page("s", e, offset).Parts[0].Text
+			shown := page("s", e, offset, pageSize).Parts[0].Text
 			lines := strings.SplitN(shown, "\n", 3)
 			text, rest, _ := strings.Cut(lines[2], "\n"+lines[1])
 			m := next.FindStringSubmatch(rest)
@@ -142,8 +142,8 @@ func TestReads(t *testing.T) {
 		p.has(result.Parts[0].Text, want)
 	}
 	picture := model.Part{Kind: model.PartImage, Image: &model.Image{MediaType: "image/png"}}
-	if parts := page("s", record.Entry{Message: &model.Message{Parts: []model.Part{picture}}}, 0).Parts; len(parts) != 2 || parts[1].Image != picture.Image {
+	if parts := page("s", record.Entry{Message: &model.Message{Parts: []model.Part{picture}}}, 0, pageSize).Parts; len(parts) != 2 || parts[1].Image != picture.Image {
 		t.Errorf("the image did not come back: %v", parts)
 	}
-	p.has(page("s", record.Entry{Kind: record.KindPin}, 0).Parts[0].Text, "has no text")
+	p.has(page("s", record.Entry{Kind: record.KindPin}, 0, pageSize).Parts[0].Text, "has no text")
 }

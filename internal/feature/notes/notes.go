@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
 )
 
@@ -34,7 +35,7 @@ func New(remind bool) heddle.Feature {
 		Name: "notes", Checkpoint: carry,
 		Open: func(s *heddle.Session, _ *heddle.Facts) error { g.session = s; return nil },
 		Tools: []tool.Tool{
-			tool.Func("notes", strings.TrimSpace(description), keep, tool.ReplaySafe, func(t *tool.Tool) {
+			tool.Func("notes", strings.TrimSpace(description), g.keep, tool.ReplaySafe, func(t *tool.Tool) {
 				t.Claim = func(json.RawMessage) tool.Claim { return tool.Claim{Resource: notesKey, Write: true} }
 			}),
 			tool.Func("context_remaining", "Say how many tokens you can add before your context is compacted.", g.remaining, tool.ReplaySafe),
@@ -71,7 +72,7 @@ func (b book) String() string {
 	return strings.Join(sections, "\n\n")
 }
 
-func keep(ctx context.Context, in args) (tool.Result, error) {
+func (g *gauge) keep(ctx context.Context, in args) (tool.Result, error) {
 	state := tool.CallFrom(ctx).State
 	b, err := load(state)
 	name := strings.Join(strings.Fields(in.Name), " ")
@@ -83,15 +84,28 @@ func keep(ctx context.Context, in args) (tool.Result, error) {
 	case name == "":
 		return tool.Errorf("notes: give the note a name. Nothing was saved."), nil
 	}
+	before := len(b.String())
 	if b[name] = strings.TrimSpace(*in.Text); b[name] == "" {
 		delete(b, name)
 	}
-	if size := len(b.String()); size > maxBytes {
-		return tool.Errorf("notes: they would total %d bytes, and the limit is %d; shorten or delete some. Nothing was saved.", size, maxBytes), nil
+	c, err := g.session.On(tool.CallFrom(ctx).Strand).Context()
+	if err != nil {
+		return tool.Result{}, err
+	}
+	if size := len(b.String()); size > allowance(c) && size > before {
+		return tool.Errorf("notes: they would total %d bytes, and the limit is %d; shorten or delete some. Nothing was saved.", size, allowance(c)), nil
 	}
 	encoded, err := json.Marshal(b)
 	state.Set(notesKey, string(encoded))
 	return tool.Text("Saved."), err
+}
+
+// allowance is the bytes of notes that a checkpoint is sure to have room for.
+func allowance(c record.Context) int {
+	if c.Threshold == 0 {
+		return maxBytes
+	}
+	return min(maxBytes, (c.Threshold-c.Breakdown.System-c.Breakdown.Tools)*3/10)
 }
 
 func carry(_ context.Context, turn *heddle.Turn) (string, error) {
@@ -99,5 +113,5 @@ func carry(_ context.Context, turn *heddle.Turn) (string, error) {
 	if err != nil || len(b) == 0 {
 		return "", err
 	}
-	return "# Your notes\n\n" + b.String(), nil
+	return "# Your notes, which the notes tool also returns\n\n" + b.String(), nil
 }

@@ -3,16 +3,20 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/tidwall/gjson"
 
 	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/schemaerr"
 )
 
 const (
@@ -45,7 +49,7 @@ func Parse(text string) (*Schema, error) {
 		s.resolved, err = parsed.Resolve(nil)
 	}
 	if err == nil {
-		err = usable(parsed, s.resolved)
+		err = cmp.Or(usable(parsed, s.resolved), knownTypes(gjson.Parse(s.text), false))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("it is not a usable JSON Schema: %w", err)
@@ -66,6 +70,27 @@ func usable(s *jsonschema.Schema, resolved *jsonschema.Resolved) error {
 	return nil
 }
 
+// knownTypes looks for a misspelt type, which the library would hold against every
+// answer. With named, the keys of s are names and not keywords.
+func knownTypes(s gjson.Result, named bool) (err error) {
+	types := []string{"object", "array", "string", "integer", "number", "boolean", "null"}
+	s.ForEach(func(key, value gjson.Result) bool {
+		switch {
+		case !value.IsObject() && !value.IsArray() && (named || key.Str != "type"):
+		case named:
+			err = knownTypes(value, false)
+		case key.Str == "type":
+			if i := slices.IndexFunc(value.Array(), func(t gjson.Result) bool { return !slices.Contains(types, t.Str) }); i >= 0 {
+				err = fmt.Errorf("there is no type %s; use one of %s", value.Array()[i].Raw, strings.Join(types, ", "))
+			}
+		case !slices.Contains([]string{"const", "enum", "default", "examples"}, key.Str):
+			err = knownTypes(value, slices.Contains([]string{"properties", "patternProperties", "$defs", "definitions", "dependentRequired"}, key.Str))
+		}
+		return err == nil
+	})
+	return err
+}
+
 // Check returns the JSON that an answer holds, compacted, or says what is wrong with it.
 func (s *Schema) Check(answer string) (string, error) {
 	text := strings.TrimSpace(answer)
@@ -78,7 +103,7 @@ func (s *Schema) Check(answer string) (string, error) {
 		return "", fmt.Errorf("it is not JSON alone: %w", err)
 	}
 	if err := s.resolved.Validate(value); err != nil {
-		return "", fmt.Errorf("%.1000s", err)
+		return "", schemaerr.Plain(err)
 	}
 	var compact bytes.Buffer
 	err := json.Compact(&compact, []byte(text))
@@ -137,8 +162,8 @@ func hold(s *Schema, turn *heddle.Turn) error {
 		return nil
 	}
 	// An answer that breaks the schema is never given out, however the run ends.
-	var fault error
-	if turn.Answer, fault = s.Check(turn.Answer); fault == nil {
+	var wrong error
+	if turn.Answer, wrong = s.Check(turn.Answer); wrong == nil {
 		return nil
 	}
 	state, err := turn.State.Get(repairsKey)
@@ -150,9 +175,9 @@ func hold(s *Schema, turn *heddle.Turn) error {
 		repairs, _ = strconv.Atoi(count)
 	}
 	if repairs >= maxRepairs {
-		return fmt.Errorf("the answer still breaks the output schema after %d repairs: %w", maxRepairs, fault)
+		return fmt.Errorf("the answer still breaks the output schema after %d repairs: %w", maxRepairs, wrong)
 	}
 	turn.State.Set(repairsKey, fmt.Sprint(turn.Run, " ", repairs+1))
-	turn.Note(fmt.Sprintf("That answer does not match the schema: %v\nAnswer again, with only the JSON.", fault))
+	turn.Note(fmt.Sprintf("That answer does not match the schema: %v\nAnswer again, with only the JSON.", wrong))
 	return nil
 }

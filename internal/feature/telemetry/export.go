@@ -2,7 +2,6 @@ package telemetry
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,7 +16,8 @@ import (
 
 	sdk "go.opentelemetry.io/otel/sdk/trace"
 	"golang.org/x/net/http/httpguts"
-	"golang.org/x/net/http/httpproxy"
+
+	"github.com/heddle-agent/heddle/internal/proxy"
 )
 
 const (
@@ -64,13 +64,8 @@ func newExporter(c Config, log *slog.Logger) (*exporter, error) {
 		}
 		e.header.Set(name, value)
 	}
-	get := func(name string) string { return cmp.Or(c.Getenv(name), c.Getenv(strings.ToLower(name))) }
-	proxy, err := (&httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}).ProxyFunc()(u)
-	if err != nil {
-		return nil, fmt.Errorf("find the proxy for the telemetry endpoint: %w", err)
-	}
 	e.client = &http.Client{
-		Transport: &http.Transport{Proxy: http.ProxyURL(proxy), IdleConnTimeout: time.Minute}, Timeout: exportTimeout,
+		Transport: &http.Transport{Proxy: proxy.From(c.Getenv), IdleConnTimeout: time.Minute}, Timeout: exportTimeout,
 		// A redirect would take the headers, and perhaps content, to a place that nobody chose.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

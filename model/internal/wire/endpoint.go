@@ -13,8 +13,8 @@ import (
 	"unicode"
 
 	"golang.org/x/net/http/httpguts"
-	"golang.org/x/net/http/httpproxy"
 
+	"github.com/heddle-agent/heddle/internal/proxy"
 	"github.com/heddle-agent/heddle/model"
 )
 
@@ -174,11 +174,8 @@ func Client(config model.Config) *http.Client {
 }
 
 func newTransport(env func(...string) string) *http.Transport {
-	either := func(name string) string { return env(name, strings.ToLower(name)) }
-	proxies := httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}
-	proxyFor := proxies.ProxyFunc()
 	return &http.Transport{
-		Proxy:               func(r *http.Request) (*url.URL, error) { return proxyFor(r.URL) },
+		Proxy:               proxy.From(func(name string) string { return env(name) }),
 		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 30 * time.Second,
 		IdleConnTimeout:     90 * time.Second,

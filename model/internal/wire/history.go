@@ -60,6 +60,7 @@ type rules struct {
 type history struct {
 	rules
 	encoder    Encoder
+	maxOutput  int             // the request's, which the encoder has written
 	done       int             // messages encoded
 	ids        map[string]bool // call ids in use
 	images     bool
@@ -74,12 +75,12 @@ func (h *history) update(req model.Request, start func() (Encoder, error)) error
 		return errors.New("the conversation does not start with a user message")
 	}
 	nudgeIsMoot := h.nudged && h.done < len(messages) && messages[h.done].Role != model.Assistant
-	if h.encoder == nil || h.done > len(messages) || nudgeIsMoot {
+	if h.encoder == nil || h.done > len(messages) || nudgeIsMoot || h.maxOutput != req.MaxOutput {
 		encoder, err := start()
 		if err != nil {
 			return err
 		}
-		*h = history{rules: h.rules, encoder: encoder, ids: map[string]bool{}}
+		*h = history{rules: h.rules, encoder: encoder, maxOutput: req.MaxOutput, ids: map[string]bool{}}
 	}
 	for h.done < len(messages) {
 		m, answers := messages[h.done], 0

@@ -94,7 +94,11 @@ func (m *Model) attempt(ctx context.Context, x *exchange, req model.Request, emi
 		return free, err
 	}
 	h := model.Recall(req.Memo, m, func() *history { return &history{rules: m.rules()} })
-	err := h.update(req, func() (Encoder, error) { return m.dialect.NewEncoder(m.Config, req) })
+	err := h.update(req, func() (Encoder, error) {
+		c := m.Config
+		c.MaxOutput = cmp.Or(req.MaxOutput, c.MaxOutput)
+		return m.dialect.NewEncoder(c, req)
+	})
 	if err != nil {
 		return free, &model.Error{Kind: model.Rejected, Message: err.Error()}
 	}
