@@ -57,7 +57,8 @@ func (k kernel) start(p *policy, r *rules) (runner, error) {
 	j.cmd = &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{"heddle-jail"}, Dir: "/",
 		// With more processors the runtime would start threads that the jail may have no room for.
-		Env:        []string{jail.Marker + "=1", "GOMAXPROCS=3", "GODEBUG=asyncpreemptoff=1"},
+		// Its heap is tiny, so collecting it often is cheap.
+		Env:        []string{jail.Marker + "=1", "GOMAXPROCS=3", "GODEBUG=asyncpreemptoff=1", "GOGC=15"},
 		ExtraFiles: []*os.File{theirs}, SysProcAttr: j.attributes(),
 	}
 	err = j.cmd.Start()
