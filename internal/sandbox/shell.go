@@ -13,12 +13,15 @@ import (
 )
 
 // Most of a short command's time is bash starting up. So a shell takes its script
-// from standard input, and the next one is started while this one runs. The NUL
+// from standard input, and the next one is started while the model thinks. The NUL
 // that ends a script keeps half of one from ever running.
 const awaitScript = `IFS= read -r -d '' BASH_EXECUTION_STRING || exit; SECONDS=0; eval -- "$BASH_EXECUTION_STRING"`
 
-// headStart lets a script of builtins finish before the next shell competes with it.
-const headStart = time.Millisecond
+// A shell takes about shellStart to start, and waits at most longestDelay to do so.
+const (
+	shellStart   = 4 * time.Millisecond
+	longestDelay = 50 * time.Millisecond
+)
 
 // Script is text for bash, with the fields of a [Command].
 type Script struct {
@@ -46,15 +49,10 @@ func (s *Sandbox) Shell(ctx context.Context, script Script) (Exit, error) {
 		}
 		sh.give(script.Text+"\n\x00", cmp.Or(script.Output, io.Discard))
 		defer context.AfterFunc(ctx, sh.stop)()
-		select {
-		case <-sh.exited:
-		case <-time.After(headStart):
-		}
 		// BASH_ENV names code that a shell runs at once, which must wait for a command.
-		if p.dir == s.policy.Root && s.environ()["BASH_ENV"] == "" {
-			s.spare.start(r, p)
+		if <-sh.exited; sh.err == nil && p.dir == s.policy.Root && s.environ()["BASH_ENV"] == "" {
+			s.spare.plan(r, p)
 		}
-		<-sh.exited
 		return sh.outcome, sh.streams.finish, sh.err
 	})
 	exit.Notices = append(exit.Notices, notices...)
@@ -126,6 +124,12 @@ type spare struct {
 	shell  *shell
 	setup  shellSetup
 	closed bool
+
+	// due will start the shell.
+	due *time.Timer
+	// ended is when the last script did, and pause how long it came after the one before.
+	ended time.Time
+	pause time.Duration
 }
 
 // shellSetup is all that is fixed when a shell starts.
@@ -135,22 +139,40 @@ type shellSetup struct {
 	dir, view string
 }
 
-func (s *spare) start(r runner, p process) {
+// plan starts a shell a quarter of the way through a pause like the last. Starting it at once
+// would compete with storing and sending the result that has just come.
+func (s *spare) plan(r runner, p process) {
 	s.mu.Lock()
-	go func() {
+	defer s.mu.Unlock()
+	s.cancel()
+	s.ended = time.Now()
+	var due *time.Timer
+	due = time.AfterFunc(min((s.pause-shellStart)/4, longestDelay), func() {
+		s.mu.Lock()
 		defer s.mu.Unlock()
-		if view, ok := r.standby(p.rules); ok && s.shell == nil && !s.closed {
+		if view, ok := r.standby(p.rules); ok && s.due == due && s.shell == nil && !s.closed {
 			s.setup = shellSetup{r, p.rules, p.dir, view}
 			s.shell, _ = startShell(r, p) // the command that needs it will try again, and report
 		}
-	}()
+	})
+	s.due = due
+}
+
+func (s *spare) cancel() {
+	if s.due != nil {
+		s.due.Stop()
+		s.due = nil
+	}
 }
 
 // take returns the spare, if it is just what starting a shell now would give.
 func (s *spare) take(r runner, p process) *shell {
 	s.mu.Lock()
 	sh, setup := s.shell, s.setup
-	s.shell = nil
+	s.cancel()
+	if s.shell = nil; !s.ended.IsZero() {
+		s.pause = time.Since(s.ended)
+	}
 	s.mu.Unlock()
 	if sh == nil {
 		return nil
@@ -169,6 +191,7 @@ func (s *spare) take(r runner, p process) *shell {
 func (s *spare) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.cancel()
 	if s.closed = true; s.shell != nil {
 		s.shell.dismiss()
 		s.shell = nil

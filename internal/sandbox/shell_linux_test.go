@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/heddle-agent/heddle/internal/sandbox/jail"
 )
 
 func TestAScriptReachesItsShellUnchanged(t *testing.T) {
@@ -25,10 +27,28 @@ func TestAShellStartedAheadIsLikeANewOne(t *testing.T) {
 	f.run("left=over; cd /; set -e")
 	f.equal(f.run(describe), first)
 
-	// The script kills the shell that waits behind it, where there is one.
-	f.run(`for p in /proc/[0-9]*; do p=${p#/proc/}; [ $p = 1 -o $p = $$ ] || kill -9 $p; done; true`)
+	if thisKernel().limiter == jail.ByCounting {
+		t.Skip("no shell waits where processes have to be counted")
+	}
+	waiting := func() (sh *shell) {
+		s := &f.jail().spare
+		f.await("a shell waits", func() bool {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			sh = s.shell
+			return sh != nil
+		})
+		return sh
+	}
+	waiting()
 	f.equal(f.run(describe), first)
 
+	dead := waiting()
+	dead.stop()
+	<-dead.exited
+	f.equal(f.run(describe), first)
+
+	waiting()
 	f.write("~/.ssh/id_new", "classified")
 	f.lacks(f.fails("cat ~/.ssh/id_new"), "classified")
 }

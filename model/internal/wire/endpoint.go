@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -176,7 +175,7 @@ func Client(config model.Config) *http.Client {
 func newTransport(env func(...string) string) *http.Transport {
 	return &http.Transport{
 		Proxy:               proxy.From(func(name string) string { return env(name) }),
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		DialContext:         dial,
 		TLSHandshakeTimeout: 30 * time.Second,
 		IdleConnTimeout:     90 * time.Second,
 		MaxIdleConnsPerHost: 16,

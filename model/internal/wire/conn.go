@@ -1,0 +1,33 @@
+package wire
+
+import (
+	"context"
+	"io"
+	"net"
+	"time"
+)
+
+// bulkSize is how much of a request goes to the kernel at once. At the usual 32 KB,
+// a long history wakes a server on the same machine dozens of times.
+const bulkSize = 256 << 10
+
+func dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: 30 * time.Second}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return &bulkConn{Conn: conn}, nil
+}
+
+// bulkConn sends bodies in large writes. Under TLS its ReadFrom is never called.
+type bulkConn struct {
+	net.Conn
+	buf []byte
+}
+
+func (c *bulkConn) ReadFrom(r io.Reader) (int64, error) {
+	if c.buf == nil {
+		c.buf = make([]byte, bulkSize)
+	}
+	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, r, c.buf)
+}
