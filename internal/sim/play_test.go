@@ -92,9 +92,9 @@ func (p *play) move() bool {
 	switch {
 	case !p.created:
 		p.createStrands()
-	case len(p.unsent) > 0 && (len(p.gates) == 0 || p.random.IntN(3) == 0):
+	case len(p.unsent) > 0 && (p.waiting() == 0 || p.random.IntN(3) == 0):
 		p.send()
-	case len(p.gates) > 0:
+	case p.waiting() > 0:
 		p.openGate()
 	case len(busy) > 0:
 		time.Sleep(hint / 2) // a retry wait
@@ -186,7 +186,7 @@ func (p *play) inject(kind faultKind) {
 func (p *play) close() {
 	closed := make(chan error, 1)
 	go func() { closed <- p.engine.Close(context.Background()) }()
-	for synctest.Wait(); len(p.gates) > 0; synctest.Wait() {
+	for synctest.Wait(); p.waiting() > 0; synctest.Wait() {
 		p.openGate()
 	}
 	if err := <-closed; err != nil {
@@ -201,4 +201,10 @@ func (p *play) reopen() {
 		p.t.Fatal(err)
 	}
 	p.acknowledged(p.engine.Proceed())
+}
+
+// waiting counts the gates that are shut.
+func (p *play) waiting() (n int) {
+	p.locked(func() { n = len(p.gates) })
+	return n
 }
