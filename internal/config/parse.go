@@ -96,13 +96,19 @@ func (c *checker) positive(n int, unit string, key ...string) {
 	}
 }
 
+// ParseAddress parses text, and reports whether it is an http or https URL with a host.
+func ParseAddress(text string) (*url.URL, bool) {
+	u, err := url.Parse(text)
+	return u, err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+}
+
 // address checks a URL that may be left out. It never quotes one, which may hold a credential.
 func (c *checker) address(text *string, example string, key ...string) {
 	*text = strings.TrimSpace(*text)
 	name := key[len(key)-1]
-	switch u, err := url.Parse(*text); {
+	switch u, ok := ParseAddress(*text); {
 	case *text == "":
-	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
+	case !ok:
 		c.fail(key, "%s must look like %q", name, example)
 	case u.User != nil || slices.ContainsFunc(slices.Collect(maps.Keys(u.Query())), credentialName.MatchString):
 		c.fail(key, "%s must not hold a credential; name one with api_key_env or in headers", name)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -96,7 +95,7 @@ func (s *spec) route(p provider, elsewhere bool, env config.Env) error {
 	case elsewhere: // A provider's standard key goes only to its standard address.
 		return nil
 	case s.BaseURL == "" && p.urlEnv != "" && moved != "":
-		if u, err := url.Parse(moved); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		if _, ok := config.ParseAddress(moved); !ok {
 			return fmt.Errorf("%s must be an address such as %s", p.urlEnv, p.URL)
 		}
 		s.BaseURL = moved
