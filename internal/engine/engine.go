@@ -6,6 +6,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -59,6 +60,8 @@ type Engine struct {
 type strand struct {
 	config record.StrandConfig
 	state  planner.Strand
+	// encoded is state as JSON, once a commit has had to make that.
+	encoded json.RawMessage
 	// window is loaded by the first request.
 	window *window.Window
 	// resultRoom is the [tool.Call.Room] of the last reply's calls.

@@ -51,18 +51,19 @@ func attachments(s planner.Strand) map[string]any {
 	return values
 }
 
-// saveStrand adds to registers the writes that turn before into after.
-func saveStrand(registers map[string]json.RawMessage, before, after planner.Strand) error {
-	old, err := store.Encode(before)
-	if err != nil {
+// save adds to registers the writes that turn the strand's state into the change's.
+func (c *change) save(registers map[string]json.RawMessage) (err error) {
+	before, after, old := c.strand.state, c.state, c.strand.encoded
+	if old == nil {
+		if old, err = store.Encode(before); err != nil {
+			return err
+		}
+	}
+	if c.encoded, err = store.Encode(after); err != nil {
 		return err
 	}
-	state, err := store.Encode(after)
-	if err != nil {
-		return err
-	}
-	if string(state) != string(old) {
-		registers[strandKey(after.Name, stateKey)] = state
+	if string(c.encoded) != string(old) {
+		registers[strandKey(after.Name, stateKey)] = c.encoded
 	}
 	had, has := attachments(before), attachments(after)
 	for key := range had {

@@ -30,6 +30,7 @@ type txn struct {
 type change struct {
 	strand  *strand
 	state   planner.Strand
+	encoded json.RawMessage
 	effects []planner.Effect
 }
 
@@ -94,7 +95,7 @@ func (t *txn) commit() (record.Seq, error) {
 	e.lastEntry += record.EntryID(len(t.tx.Entries))
 	e.paused = e.paused && !t.unpause
 	for name, c := range t.changes {
-		c.strand.state, e.strands[name] = c.state, c.strand
+		c.strand.state, c.strand.encoded, e.strands[name] = c.state, c.encoded, c.strand
 	}
 	for i := range t.tx.Entries {
 		e.announce(&t.tx.Entries[i])
@@ -112,7 +113,7 @@ func (t *txn) commit() (record.Seq, error) {
 
 func (t *txn) write() (record.Seq, error) {
 	for _, c := range t.changes {
-		if err := saveStrand(t.tx.Registers, c.strand.state, c.state); err != nil {
+		if err := c.save(t.tx.Registers); err != nil {
 			return 0, err
 		}
 	}
