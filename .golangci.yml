@@ -47,12 +47,15 @@ linters:
           allow:
             - github.com/heddle-agent/heddle/internal/schemaerr$
             - github.com/heddle-agent/heddle/model$
+            - github.com/heddle-agent/heddle/record$
         sandbox:
           list-mode: lax
           files: ["**/internal/sandbox/**", "**/internal/config/*.go", "!$test"]
           deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
           allow:
+            - github.com/heddle-agent/heddle/internal/proxy$
             - github.com/heddle-agent/heddle/internal/sandbox/
+            - github.com/heddle-agent/heddle/record$
         data:
           list-mode: lax
           files: ["**/internal/store/*.go", "**/internal/window/*.go", "**/internal/planner/*.go", "**/internal/protocol/*.go", "!$test"]
@@ -69,6 +72,7 @@ linters:
             - github.com/heddle-agent/heddle/internal/picture$
             - github.com/heddle-agent/heddle/internal/sandbox
             - github.com/heddle-agent/heddle/model$
+            - github.com/heddle-agent/heddle/record$
             - github.com/heddle-agent/heddle/tool$
             - github.com/heddle-agent/heddle/workspace
         engine:
@@ -101,7 +105,9 @@ linters:
           files: ["**/internal/client/*.go", "**/internal/transcript/*.go", "!$test"]
           deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
           allow:
+            - github.com/heddle-agent/heddle/internal/launch$
             - github.com/heddle-agent/heddle/internal/protocol$
+            - github.com/heddle-agent/heddle/internal/rpc$
             - github.com/heddle-agent/heddle/model$
             - github.com/heddle-agent/heddle/record$
         above-the-library:

@@ -46,7 +46,7 @@ type CommandDetails struct {
 func (f *feature) bash() tool.Tool {
 	t := define(f, "bash", bashDescription, func(ctx context.Context, call tool.Call, in bashArgs) (reply, error) {
 		command := workspace.Command{Key: call.Key, Script: in.Command, Dir: in.Cwd, Timeout: in.timeout()}
-		output, err := f.workspace.Run(ctx, command, call.Progress)
+		output, err := f.workspace.Run(ctx, command, workspace.Streams{Progress: call.Progress})
 		return commandReply(output, command.Timeout), err
 	}, tool.Exclusive)
 	t.Recover = recovery(f, func(_ tool.Call, in bashArgs, outcome workspace.Outcome) (reply, error) {

@@ -18,7 +18,7 @@ type globArgs struct {
 
 func (f *feature) glob() tool.Tool {
 	return define(f, "glob", globDescription, func(ctx context.Context, _ tool.Call, in globArgs) (reply, error) {
-		files, err := f.workspace.Glob(ctx, workspace.Glob(in))
+		files, err := f.workspace.Glob(ctx, workspace.Glob{Pattern: in.Pattern, Path: in.Path})
 		var lines []string
 		for _, path := range files.Paths {
 			lines = append(lines, f.name(path))

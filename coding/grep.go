@@ -21,7 +21,7 @@ type grepArgs struct {
 
 func (f *feature) grep() tool.Tool {
 	return define(f, "grep", grepDescription, func(ctx context.Context, _ tool.Call, in grepArgs) (reply, error) {
-		matches, err := f.workspace.Grep(ctx, workspace.Grep(in))
+		matches, err := f.workspace.Grep(ctx, workspace.Grep{Pattern: in.Pattern, Path: in.Path, Globs: in.Globs, Context: in.Context})
 		var lines []string
 		for i, file := range matches.Files {
 			if i > 0 {

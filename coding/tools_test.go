@@ -45,7 +45,7 @@ func TestBashSaysHowACommandEnded(t *testing.T) {
 // unjailable is a workspace on a machine where no jail can be built.
 type unjailable struct{ workspace.Workspace }
 
-func (unjailable) Run(context.Context, workspace.Command, func(string)) (workspace.Output, error) {
+func (unjailable) Run(context.Context, workspace.Command, workspace.Streams) (workspace.Output, error) {
 	return workspace.Output{}, fmt.Errorf("%w: the remedy", workspace.ErrUnavailable)
 }
 

@@ -34,6 +34,8 @@ type Entry struct {
 	Pin        *Pin        `json:"pin,omitempty"`
 	Checkpoint *Checkpoint `json:"checkpoint,omitempty"`
 	Retry      *Retry      `json:"retry,omitempty"`
+	Question   *Question   `json:"question,omitempty"`
+	Answer     *Answer     `json:"answer,omitempty"`
 	Outcome    *Outcome    `json:"outcome,omitempty"`
 }
 
@@ -49,7 +51,10 @@ const (
 	KindCheckpoint Kind = "checkpoint" // what stands in for compacted history
 	KindPin        Kind = "pin"
 	KindRetry      Kind = "retry"
-	KindEnd        Kind = "end" // a run's Outcome
+	KindQuestion   Kind = "question"
+	KindAnswer     Kind = "answer"
+	KindRewind     Kind = "rewind" // the strand goes on from Parent, an earlier entry
+	KindEnd        Kind = "end"    // a run's Outcome
 )
 
 // Pin is the fixed start of a strand's requests. Providers' caches and signatures

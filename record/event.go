@@ -14,6 +14,8 @@ type Event struct {
 	Call  *model.Call `json:"call,omitempty"`
 	// Index is the place in its reply of the call that is starting or printing.
 	Index int `json:"index,omitempty"`
+	// Whole says that Text is all there is so far, and replaces what came before.
+	Whole bool `json:"whole,omitempty"`
 }
 
 // EventType says which fields of an [Event] are set.
@@ -26,6 +28,7 @@ const (
 	EventReasoning EventType = "reasoning" // Text continues its reasoning
 	EventCall      EventType = "call"      // Call is starting
 	EventOutput    EventType = "output"    // Text continues a call's output
+	EventChanged   EventType = "changed"   // facts, a queue or a strand's settings may differ
 )
 
 // Outcome returns how run ended, if this event is its end.

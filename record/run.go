@@ -81,6 +81,17 @@ type StrandConfig struct {
 	Instructions string `json:"instructions,omitempty"`
 	// Tools narrows the agent's tools. Nil means all of them; empty means none.
 	Tools []string `json:"tools"`
+	// Dir is the working directory, for the tools that have one.
+	Dir string `json:"dir,omitempty"`
+}
+
+// Queued is an input that is stored but not yet in the tree.
+type Queued struct {
+	// Number is unique within the strand.
+	Number int `json:"number"`
+	// Run is the run that a follow-up will start. A steer has none.
+	Run   RunID `json:"run,omitempty"`
+	Input Input `json:"input"`
 }
 
 // StrandInfo is the state of a strand at one moment.
@@ -93,6 +104,10 @@ type StrandInfo struct {
 	// Last is the run that ended last, if any.
 	Last RunID `json:"last,omitempty"`
 	// Queued counts inputs that are stored but not yet in the tree.
-	Queued int    `json:"queued,omitempty"`
-	Totals Totals `json:"totals"`
+	Queued int `json:"queued,omitempty"`
+	// Calling names the tools whose calls are under way.
+	Calling []string `json:"calling,omitempty"`
+	// Questions is what those calls are waiting to be told.
+	Questions []Pending `json:"questions,omitempty"`
+	Totals    Totals    `json:"totals"`
 }

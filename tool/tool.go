@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
 )
 
 // Tool is an action that a model can ask for.
@@ -45,6 +46,8 @@ type Call struct {
 	// restart, so it serves as an idempotency key.
 	Key    string
 	Strand string
+	// Dir is the strand's working directory, if it has its own.
+	Dir string
 	// Room is the bytes of text that the model's context window has for the result, or
 	// zero if that is unknown. A tool that pages should keep within it.
 	Room int
@@ -52,6 +55,19 @@ type Call struct {
 	State State
 	// Progress shows live output to whoever is watching. It is not stored.
 	Progress func(text string)
+	// Ask puts a durable question, and waits for its answer. Consent has been spent
+	// by the time that it is returned. On an error, return it and do nothing more.
+	Ask func(context.Context, Ask) (record.Answer, error)
+}
+
+// Ask is a question, and how a call puts it.
+type Ask struct {
+	record.Question
+	// Underway says that the call may have had an effect already, so that a crash
+	// loses it. Otherwise it starts again after one, and finds its question still open.
+	Underway bool
+	// Given answers at once, unless this very question is already waiting for a person.
+	Given *record.Answer
 }
 
 // State is durable memory, private to one feature on one strand. A model cannot

@@ -40,11 +40,11 @@ func TestRootAloneIsASafeConfig(t *testing.T) {
 		t.Error("read Heddle's state")
 	}
 	p.NeedJail()
-	out, err := p.Run(t.Context(), workspace.Command{Script: "echo $COLOR-$DEPLOY_TOKEN-; seq 50000"}, nil)
+	out, err := p.Run(t.Context(), workspace.Command{Script: "echo $COLOR-$DEPLOY_TOKEN-; seq 50000"}, workspace.Streams{})
 	if p.Must(err); !strings.HasPrefix(out.Text, "red--\n") {
 		t.Errorf("%.50q", out.Text)
 	}
-	if out, err := p.Run(t.Context(), workspace.Command{Script: "tail -n 1 " + out.Saved}, nil); err != nil || out.Text != "50000\n" {
+	if out, err := p.Run(t.Context(), workspace.Command{Script: "tail -n 1 " + out.Saved}, workspace.Streams{}); err != nil || out.Text != "50000\n" {
 		t.Errorf("%+v, %v", out, err)
 	}
 }
@@ -65,7 +65,7 @@ func TestS4MemoryStaysFlat(t *testing.T) {
 	p.Put("lines", strings.Repeat("some line of text\n", 1_500_000), "line", strings.Repeat("x", 30<<20))
 	for name, work := range map[string]func() (any, error){
 		"command": func() (any, error) {
-			return p.Run(t.Context(), workspace.Command{Script: "yes | head -c 200000000"}, nil)
+			return p.Run(t.Context(), workspace.Command{Script: "yes | head -c 200000000"}, workspace.Streams{})
 		},
 		"lines": func() (any, error) { return p.Read(t.Context(), workspace.Read{Path: "lines", Offset: 1_400_000}) },
 		"line":  func() (any, error) { return p.Read(t.Context(), workspace.Read{Path: "line"}) },
@@ -86,7 +86,7 @@ func BenchmarkRun(b *testing.B) {
 	p.NeedJail()
 	b.Run("workspace", func(b *testing.B) {
 		for b.Loop() {
-			_, err := p.Run(b.Context(), workspace.Command{Script: "echo hello"}, func(string) {})
+			_, err := p.Run(b.Context(), workspace.Command{Script: "echo hello"}, workspace.Streams{Progress: func(string) {}})
 			p.Must(err)
 		}
 	})

@@ -1,17 +1,39 @@
 package workspace
 
 import (
+	"context"
+	"io"
 	"time"
 
 	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
 )
 
-// Command is a script for bash. It gets no terminal and an empty input.
+// Command is a script for bash. It gets no terminal.
 type Command struct {
 	Key     string
 	Script  string
 	Dir     string        // empty means the root
 	Timeout time.Duration // zero means none
+	// Rights widens the jail, for this command alone.
+	Rights []record.Right
+	// ReadOnly leaves the command nothing to write but its temp and cache directories.
+	ReadOnly bool
+}
+
+// Streams joins a command to its caller while it runs. Each field may be nil.
+type Streams struct {
+	// Progress gets a bounded view of the output, for people to watch.
+	Progress func(text string)
+	// Output gets all of it, less secrets.
+	Output io.Writer
+	// Input is the command's standard input, which is otherwise empty.
+	Input io.Reader
+	// Reach is asked about each host that the command wants and has no right to.
+	// The connection waits for the answer.
+	Reach func(ctx context.Context, host record.Right) bool
+	// Background is closed once the caller has stopped waiting for the command.
+	Background <-chan struct{}
 }
 
 // Output is how a command ended and what it printed.
@@ -28,7 +50,9 @@ type Output struct {
 	Interrupted bool // the context ended
 
 	// Notices are remarks from the jail, such as why something was denied.
-	Notices  []string
+	Notices []string
+	// Wanted is what the command seems to have been denied.
+	Wanted   []record.Right
 	Guidance []Guidance
 }
 
@@ -41,7 +65,8 @@ type Read struct {
 	Offset int // the first line or entry, from 1; zero means 1
 	Limit  int // zero means as many as fit
 	// Bytes, if not zero, ends the page sooner than the usual limit.
-	Bytes int
+	Bytes  int
+	Rights []record.Right
 }
 
 // Kind says what a [Read] found.
@@ -88,7 +113,10 @@ type Write struct {
 	Path    string
 	Content string
 	// Seen must be the digest of the file, if there is one.
-	Seen Digest
+	Seen   Digest
+	Rights []record.Right
+	// Preview returns the change, with its whole diff, and does not make it.
+	Preview bool
 }
 
 // Edit applies replacements in order, each to the result of the one before.
@@ -99,7 +127,10 @@ type Edit struct {
 	// Seen is the digest of the file as the caller knows it. If the file is
 	// otherwise, each replacement must match once and quote whole lines, which
 	// shows that the caller knows what it overwrites.
-	Seen Digest
+	Seen   Digest
+	Rights []record.Right
+	// Preview is as in [Write].
+	Preview bool
 }
 
 // Replacement changes Old to New. Old must occur once, unless All is set.
@@ -127,6 +158,7 @@ type Grep struct {
 	// Globs choose files, as in [Glob]. One that starts with "!" excludes.
 	Globs   []string
 	Context int // lines to show on each side of a match
+	Rights  []record.Right
 }
 
 // Matches answers a [Grep]. It is the same for the same files.
@@ -157,6 +189,7 @@ type Glob struct {
 	// file's name at any depth; otherwise its path from Path.
 	Pattern string
 	Path    string
+	Rights  []record.Right
 }
 
 // Files answers a [Glob].

@@ -14,7 +14,7 @@ import (
 const maxScript = 128 << 10
 
 // Run implements [Workspace].
-func (l *Local) Run(ctx context.Context, command Command, progress func(string)) (out Output, err error) {
+func (l *Local) Run(ctx context.Context, command Command, streams Streams) (out Output, err error) {
 	switch {
 	case strings.TrimSpace(command.Script) == "":
 		return out, errors.New("the command is empty")
@@ -39,8 +39,8 @@ func (l *Local) Run(ctx context.Context, command Command, progress func(string))
 	}
 	kept := &clip.Output{Blobs: l.blobs}
 	var output io.Writer = kept
-	if progress != nil {
-		output = io.MultiWriter(kept, &clip.Live{Show: progress})
+	if streams.Progress != nil {
+		output = io.MultiWriter(kept, &clip.Live{Show: streams.Progress})
 	}
 	exit, err := l.shell(limited, sandbox.Script{Text: command.Script, Dir: dir, Output: output})
 	out.Text, out.Saved = kept.Finish()

@@ -12,6 +12,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
 )
 
@@ -26,8 +27,8 @@ type Workspace interface {
 	Info() Info
 
 	// Run runs a command until its shell exits, its time is up or ctx ends; none
-	// of these is an error. Live output goes to progress, which may be nil.
-	Run(ctx context.Context, command Command, progress func(text string)) (Output, error)
+	// of these is an error.
+	Run(ctx context.Context, command Command, streams Streams) (Output, error)
 
 	Read(ctx context.Context, request Read) (Content, error)
 	// Write and Edit replace a file in one step, or leave it as it was.
@@ -91,6 +92,17 @@ type Outcome struct {
 	Change *Change // of Write or Edit
 	Error  string
 }
+
+// DeniedError refuses a file operation that a right would allow. It matches
+// [ErrDenied]. Nothing was done, and the request's key may be used again.
+type DeniedError struct {
+	Wanted  record.Right
+	Message string
+}
+
+func (e *DeniedError) Error() string { return e.Message }
+
+func (*DeniedError) Unwrap() error { return ErrDenied }
 
 // StaleError refuses a change that could overwrite text the caller has not
 // seen. Nothing was done, and the request's key may be used again.

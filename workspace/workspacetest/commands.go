@@ -27,7 +27,7 @@ func commandTests() map[string]func(*Project) {
 func (p *Project) run(script string) workspace.Output {
 	p.Helper()
 	p.NeedJail()
-	out, err := p.Run(p.Context(), workspace.Command{Key: p.key(), Script: script, Timeout: time.Minute}, nil)
+	out, err := p.Run(p.Context(), workspace.Command{Key: p.key(), Script: script, Timeout: time.Minute}, workspace.Streams{})
 	if p.Must(err); out.TimedOut {
 		p.Fatalf("%s hung after %q", script, out.Text)
 	}
@@ -42,7 +42,7 @@ func commandReportsHowItEnded(p *Project) {
 		p.Errorf("%+v", out)
 	}
 	p.Put("a b/file", "inside")
-	out, err := p.Run(p.Context(), workspace.Command{Key: p.key(), Script: "cat file", Dir: "a b"}, nil)
+	out, err := p.Run(p.Context(), workspace.Command{Key: p.key(), Script: "cat file", Dir: "a b"}, workspace.Streams{})
 	p.Must(err)
 	p.equal([]string{out.Text}, "inside")
 }
@@ -57,7 +57,7 @@ func badCommandsAreRefused(p *Project) {
 		"give a directory": {Script: "true", Dir: "file"},
 	} {
 		command.Key = p.key()
-		_, err := p.Run(p.Context(), command, nil)
+		_, err := p.Run(p.Context(), command, workspace.Streams{})
 		p.fails(err, want)
 	}
 }
@@ -86,11 +86,11 @@ func stoppedCommandKeepsItsOutput(p *Project) {
 	const script = "(while :; do :; done) & echo started; sleep 999"
 	ctx, cancel := context.WithCancel(p.Context())
 	defer cancel()
-	out, err := p.Run(ctx, workspace.Command{Key: p.key(), Script: script}, func(string) { cancel() })
+	out, err := p.Run(ctx, workspace.Command{Key: p.key(), Script: script}, workspace.Streams{Progress: func(string) { cancel() }})
 	if err != nil || !out.Interrupted || out.TimedOut || !strings.HasPrefix(out.Text, "started\n") {
 		p.Errorf("%+v, %v", out, err)
 	}
-	out, err = p.Run(p.Context(), workspace.Command{Key: p.key(), Script: script, Timeout: 50 * time.Millisecond}, nil)
+	out, err = p.Run(p.Context(), workspace.Command{Key: p.key(), Script: script, Timeout: 50 * time.Millisecond}, workspace.Streams{})
 	if err != nil || out.Interrupted || !out.TimedOut {
 		p.Errorf("%+v, %v", out, err)
 	}
@@ -116,7 +116,7 @@ func floodKeepsHeadTailAndACappedFile(p *Project) {
 func outputIsPlainText(p *Project) {
 	p.NeedJail()
 	var live strings.Builder
-	out, err := p.Run(p.Context(), workspace.Command{Key: p.key(), Script: `printf 'a\xff\xfe\0\033[31mb\r\n'`}, func(text string) { live.WriteString(text) })
+	out, err := p.Run(p.Context(), workspace.Command{Key: p.key(), Script: `printf 'a\xff\xfe\0\033[31mb\r\n'`}, workspace.Streams{Progress: func(text string) { live.WriteString(text) }})
 	p.Must(err)
 	p.equal([]string{out.Text, live.String()}, "a\uFFFD␀b\n", "a\uFFFD␀b\n")
 }

@@ -110,7 +110,7 @@ func (p *Project) Lacks(name string) {
 
 // NeedJail skips the test on a machine that cannot run commands.
 func (p *Project) NeedJail() {
-	if _, err := p.Run(p.Context(), workspace.Command{Key: p.key(), Script: "true"}, nil); errors.Is(err, workspace.ErrUnavailable) {
+	if _, err := p.Run(p.Context(), workspace.Command{Key: p.key(), Script: "true"}, workspace.Streams{}); errors.Is(err, workspace.ErrUnavailable) {
 		p.Skip(err)
 	}
 }
