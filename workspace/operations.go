@@ -19,6 +19,20 @@ type Command struct {
 	Rights []record.Right
 	// ReadOnly leaves the command nothing to write but its temp and cache directories.
 	ReadOnly bool
+	// Job lets the command go on after Run has returned. [Local] ignores it.
+	Job *JobOptions
+}
+
+// JobOptions is for a workspace that can keep a command running as a job.
+type JobOptions struct {
+	// Strand owns the job.
+	Strand string
+	// Wait is how long the command runs before it becomes a job.
+	Wait time.Duration
+	// Background makes it one from the start, with an input that can be written to.
+	Background bool
+	// Heartbeat, if not zero, is how often the owner hears that it still runs.
+	Heartbeat time.Duration
 }
 
 // Streams joins a command to its caller while it runs. Each field may be nil.
@@ -48,6 +62,8 @@ type Output struct {
 	Signal      string // the signal that ended the shell, if one did
 	TimedOut    bool
 	Interrupted bool // the context ended
+	// Job names the job that the command goes on as. It has not ended, and Text is its output so far.
+	Job string
 
 	// Notices are remarks from the jail, such as why something was denied.
 	Notices []string
