@@ -12,6 +12,10 @@ type Job struct {
 	Ended   time.Time `json:"ended,omitzero"`
 	// Code is the exit code of a job that exited.
 	Code int `json:"code,omitempty"`
+	// Signal ended a job that exited, if one did.
+	Signal string `json:"signal,omitempty"`
+	// Error says why a job failed.
+	Error string `json:"error,omitempty"`
 }
 
 // JobStatus is where a job is in its life.
@@ -23,7 +27,8 @@ const (
 	JobExited   JobStatus = "exited"
 	JobKilled   JobStatus = "killed"
 	JobTimedOut JobStatus = "timed_out"
-	JobLost     JobStatus = "lost" // Heddle stopped while it ran
+	JobFailed   JobStatus = "failed" // the workspace could not run it
+	JobLost     JobStatus = "lost"   // Heddle stopped while it ran
 )
 
 // JobOutput is part of what a job has printed.

@@ -1,0 +1,194 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+// An owner hears of a job's end in one of two ways, each atomic with its own mark.
+// An idle strand is woken, and the ledger marked. A strand that has a run open is told
+// by a hook or by a poll, and its state marked. Steering that run instead would repeat
+// what a poll in flight returns, and would undo an abort that was under way.
+
+const noteBytes = 2000
+
+// watch follows a job to its end, and on until its owner has heard or is not to be woken.
+func (j *Jobs) watch(p *process) {
+	var beats <-chan time.Time
+	if every := p.command.Job.Heartbeat; every > 0 {
+		ticker := time.NewTicker(max(every, j.fastestBeat))
+		defer ticker.Stop()
+		beats = ticker.C
+	}
+	for !isClosed(p.exited) {
+		select {
+		case <-beats:
+			j.beat(p.id)
+		case <-p.exited:
+		}
+	}
+	for open := j.end(p); open != ""; open = j.wakeLate(p.id) {
+		if _, err := j.session.Run(open).Wait(context.Background()); err != nil {
+			return // the session has stopped
+		}
+	}
+}
+
+// end records how p ended. It returns the run that stands in the way of a wake, if one does.
+func (j *Jobs) end(p *process) record.RunID {
+	killed := p.ctx.Err() != nil
+	p.cancel()
+	p.log.close()
+	limits := j.config.Limits()
+	defer close(p.recorded)
+
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	delete(j.running, p.id)
+	e, _ := j.ledger.find(p.id)
+	next := j.ledger.put(e.ended(p.out, p.err, killed, time.Now()))
+	woken, open := j.wake(next, p.id, limits)
+	if !woken {
+		j.record(next)
+	}
+	return open
+}
+
+// wakeLate is for a run that may have ended without another request.
+func (j *Jobs) wakeLate(id string) record.RunID {
+	limits := j.config.Limits()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	_, open := j.wake(j.ledger, id, limits)
+	return open
+}
+
+// wake commits next together with a run that tells of a job's end, if that is due.
+// If it must wait for an open run, it names that. The caller holds the lock.
+func (j *Jobs) wake(next ledger, id string, limits record.Limits) (woken bool, open record.RunID) {
+	e, kept := next.find(id)
+	for kept && j.waking[id] {
+		open, last := j.standing(e.Strand)
+		if open != "" {
+			return false, open
+		}
+		if last == record.Aborted {
+			break
+		}
+		text, _ := j.latest(e, noteBytes)
+		err := j.commit(next.told(id), note(e.Strand, report(e, text), limits))
+		if woken = err == nil; !errors.Is(err, heddle.ErrBusy) {
+			break
+		}
+	}
+	delete(j.waking, id)
+	return woken, ""
+}
+
+// record commits next. If it cannot, the session has stopped and only memory is
+// left to keep right. The caller holds the lock.
+func (j *Jobs) record(next ledger) {
+	if err := j.commit(next); err != nil {
+		if j.ledger = next; !errors.Is(err, heddle.ErrClosed) {
+			slog.Error("a job's end was not recorded", "error", err)
+		}
+	}
+}
+
+// standing returns a strand's open run, or else how its last one ended. A strand
+// that holds a queue, or cannot be read, counts as aborted: it is not to be woken.
+func (j *Jobs) standing(strand string) (open record.RunID, last record.Status) {
+	info, err := j.session.On(strand).Info()
+	switch {
+	case err != nil || info.Open == "" && info.Queued > 0:
+		return "", record.Aborted
+	case info.Open != "":
+		return info.Open, ""
+	}
+	outcome, err := j.session.Outcome(info.Last)
+	if err != nil || outcome == nil {
+		return "", record.Aborted
+	}
+	return "", outcome.Status
+}
+
+// note starts a run, or fails with [heddle.ErrBusy].
+func note(strand, text string, limits record.Limits) heddle.Op {
+	in := heddle.Text(text)
+	in.Note, in.Author, in.Limits = true, featureName, limits
+	return heddle.Deliver(strand, record.Prompt, in)
+}
+
+// beat wakes an idle owner. It is never queued, so beats cannot pile up, and it
+// follows only a run that completed, so it cannot repeat a failure or get round a limit.
+func (j *Jobs) beat(id string) {
+	limits := j.config.Limits()
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	e, _ := j.ledger.find(id)
+	if _, last := j.standing(e.Strand); last == record.Completed && j.waking[id] {
+		text, _ := j.latest(e, noteBytes)
+		_, _ = j.facts.Commit(note(e.Strand, report(e, text), limits)) // if it is busy by now, it needs no beat
+	}
+}
+
+func toldKey(id string) string { return "told/" + id }
+
+// tell gives a run the ends that its strand has not heard of.
+func (j *Jobs) tell(_ context.Context, turn *heddle.Turn) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, e := range j.ledger.where(func(e entry) bool { return !e.running() && !e.Told && e.Strand == turn.Strand }) {
+		switch mark, err := turn.State.Get(toldKey(e.ID)); {
+		case err != nil:
+			return err
+		case mark != "":
+			j.ledger = j.ledger.told(e.ID) // the next commit stores this, and until then the mark will do
+		default:
+			text, _ := j.latest(e, noteBytes)
+			turn.Note(report(e, text))
+			j.heard(turn.State, e.ID)
+		}
+	}
+	return nil
+}
+
+// heard marks a job's end as told by whatever state is committed with. The caller holds the lock.
+func (j *Jobs) heard(state tool.State, id string) {
+	state.Set(toldKey(id), "1")
+	delete(j.waking, id)
+}
+
+// latest returns the last n bytes of what the model has not read, and the cursor
+// after them. The caller holds the lock.
+func (j *Jobs) latest(e entry, n int) (text string, cursor int64) {
+	from := j.shown[e.ID]
+	out, err := j.logOf(e.ID).latest(e.Job, from, n)
+	if err != nil {
+		return "[" + err.Error() + "]", from
+	}
+	return excerpt(out, from), out.Cursor
+}
+
+// unseen is latest, for text that then counts as read. The caller holds the lock.
+func (j *Jobs) unseen(e entry, n int) (text string) {
+	text, j.shown[e.ID] = j.latest(e, n)
+	return text
+}
+
+func (j *Jobs) checkpoint(_ context.Context, turn *heddle.Turn) (string, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	var lines []string
+	for _, e := range j.ledger.runningOn(turn.Strand) {
+		lines = append(lines, status(e.Job))
+	}
+	return strings.Join(lines, "\n"), nil
+}
