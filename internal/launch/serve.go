@@ -1,0 +1,164 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/internal/rpc"
+)
+
+// Backend is what holds the sessions.
+type Backend interface {
+	// Owner performs the owner's requests.
+	Owner() protocol.Conn
+	// Admit checks a token. Life ends when it is revoked, and member is empty for an invitation.
+	Admit(token string) (conn protocol.Conn, life context.Context, member string, err error)
+	// Wake resumes interrupted runs in the background.
+	Wake()
+	// Stopping is closed when a client has asked for a stop.
+	Stopping() <-chan struct{}
+	Shutdown(ctx context.Context) error
+}
+
+// OwnerLimits are those of the Unix socket.
+func OwnerLimits() rpc.Limits {
+	return rpc.Limits{Frame: rpc.MaxFrame, Requests: 4096, Connections: rpc.MaxConnections, Bytes: 1 << 30}
+}
+
+// MemberLimits are those of each member.
+func MemberLimits() rpc.Limits {
+	return rpc.Limits{Frame: rpc.MaxFrame, Requests: 1024, Connections: 128, Bytes: 128 << 20}
+}
+
+// InvitationLimits are those of each invitation, which can only be spent.
+func InvitationLimits() rpc.Limits {
+	return rpc.Limits{Frame: 16 << 10, Requests: 8, Connections: 4, Bytes: 64 << 10}
+}
+
+// Daemon describes a daemon to run in this process.
+type Daemon struct {
+	// Home is the state directory, as an absolute path.
+	Home string
+	TCP  TCP
+	// New makes the backend, once the lock is held. The URL is empty without TCP.
+	New func(url string) Backend
+	// Ready is called once clients can connect.
+	Ready func(url string)
+}
+
+// Serve runs the daemon until ctx ends or a client stops it, and then drains it within
+// [DrainTime]. It returns [ErrRunning] if the state directory has one already.
+func (d Daemon) Serve(ctx context.Context) error {
+	p := place(d.Home)
+	if err := p.prepare(); err != nil {
+		return err
+	}
+	lock, err := p.claim(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	_ = os.WriteFile(p.lock(), fmt.Appendln(nil, os.Getpid()), 0o600) // only an error message reads it
+
+	// TCP first: a client that finds the socket must not see this start fail.
+	public, url, err := d.TCP.listen()
+	if err != nil {
+		return err
+	} else if public != nil {
+		defer public.Close()
+	}
+	private, err := p.listen()
+	if err != nil {
+		return err
+	}
+	defer os.Remove(p.socket())
+
+	backend := d.New(url)
+	backend.Wake()
+	broken := make(chan error, 2)
+	doors := []door{open(private, acceptOwner(backend), broken)}
+	if public != nil {
+		doors = append(doors, open(public, acceptToken(backend), broken))
+	}
+	d.Ready(url)
+	select {
+	case <-ctx.Done():
+	case <-backend.Stopping():
+	case err = <-broken:
+	}
+	drain(backend, doors)
+	return err
+}
+
+func drain(backend Backend, doors []door) {
+	ctx, cancel := context.WithTimeout(context.Background(), DrainTime)
+	defer cancel()
+	for _, d := range doors {
+		d.listener.Close()
+		d.http.Close() // which leaves WebSockets alone
+	}
+	// The sessions first, so that their last events and replies have a way out.
+	err := backend.Shutdown(ctx)
+	flushed := make(chan error)
+	for _, d := range doors {
+		go func() { flushed <- d.rpc.Shutdown(ctx) }()
+	}
+	for range doors {
+		err = errors.Join(err, <-flushed)
+	}
+	if err != nil {
+		slog.Warn("not everything ended in time; what was acknowledged is on disk", "error", err)
+	}
+}
+
+// door is one way in. Each has its own count of connections, so that members cannot shut the owner out.
+type door struct {
+	listener net.Listener
+	http     *http.Server
+	rpc      *rpc.Server
+}
+
+type connKey struct{}
+
+func open(listener net.Listener, accept func(*http.Request) (rpc.Peer, error), broken chan<- error) door {
+	d := door{listener: listener, rpc: rpc.Handler(rpc.Config{Accept: accept})}
+	d.http = &http.Server{
+		Handler: d.rpc, ReadTimeout: rpc.HandshakeTime, WriteTimeout: rpc.HandshakeTime, MaxHeaderBytes: 8 << 10,
+		ConnContext: func(ctx context.Context, c net.Conn) context.Context { return context.WithValue(ctx, connKey{}, c) },
+		// Or else each stranger who knocks would write in the log.
+		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+	}
+	d.http.SetKeepAlivesEnabled(false)
+	go func() { broken <- d.http.Serve(listener) }()
+	return d
+}
+
+func acceptOwner(backend Backend) func(*http.Request) (rpc.Peer, error) {
+	return func(r *http.Request) (rpc.Peer, error) {
+		if conn, ok := r.Context().Value(connKey{}).(*net.UnixConn); !ok || !sameUser(conn) {
+			return rpc.Peer{}, protocol.CodeUnauthorized.Errorf("this socket is for the daemon's own user; ask them for an invitation")
+		}
+		return rpc.Peer{Conn: backend.Owner(), Life: context.Background(), Limits: OwnerLimits()}, nil
+	}
+}
+
+func acceptToken(backend Backend) func(*http.Request) (rpc.Peer, error) {
+	return func(r *http.Request) (rpc.Peer, error) {
+		words := strings.Fields(r.Header.Get("Authorization"))
+		if len(words) != 2 || !strings.EqualFold(words[0], "Bearer") {
+			return rpc.Peer{}, protocol.CodeUnauthorized.Errorf("send `Authorization: Bearer TOKEN`; the daemon's owner can invite you")
+		}
+		conn, life, member, err := backend.Admit(words[1])
+		if member == "" {
+			return rpc.Peer{Conn: conn, Life: life, Credential: "invitation " + words[1], Limits: InvitationLimits()}, err
+		}
+		return rpc.Peer{Conn: conn, Life: life, Credential: "member " + member, Limits: MemberLimits()}, err
+	}
+}
