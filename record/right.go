@@ -1,6 +1,10 @@
 package record
 
-import "time"
+import (
+	"strconv"
+	"strings"
+	"time"
+)
 
 // Right is one thing that the jail does not allow by itself.
 type Right struct {
@@ -10,6 +14,40 @@ type Right struct {
 	// Guarded marks a path that is hidden, or that later runs outside the jail.
 	// Only a person can grant one.
 	Guarded bool `json:"guarded,omitempty"`
+}
+
+// String says what the right allows, as in "write /srv/out". It is one line, and safe to print.
+func (r Right) String() string {
+	target := strconv.Quote(r.Target)
+	if bare := target[1 : len(target)-1]; bare == r.Target && !strings.ContainsAny(bare, " ,") {
+		target = bare
+	}
+	if r.Guarded {
+		target += " (guarded)"
+	}
+	switch r.Kind {
+	case RightHost:
+		return "connect to " + target
+	case RightNetwork:
+		return "use the whole network"
+	case RightTime:
+		return "run with no time limit"
+	case RightUnjailed:
+		return "run outside the sandbox"
+	}
+	return string(r.Kind) + " " + target
+}
+
+// Covers reports whether holding r makes it needless to ask for other.
+// A guarded right is covered only by itself, and never by a directory above it.
+func (r Right) Covers(other Right) bool {
+	switch {
+	case other.Guarded && (!r.Guarded || r.Target != other.Target):
+		return false
+	case r.Kind == RightWrite && other.Kind == RightRead, r.Kind == other.Kind && (r.Kind == RightRead || r.Kind == RightWrite):
+		return r.Target == other.Target || strings.HasPrefix(other.Target, strings.TrimSuffix(r.Target, "/")+"/")
+	}
+	return r.Kind == RightNetwork && other.Kind == RightHost || r.Kind == other.Kind && r.Target == other.Target
 }
 
 // RightKind says what a [Right] allows.

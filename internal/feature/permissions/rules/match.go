@@ -1,0 +1,157 @@
+package rules
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// pattern is the words of a rule. A * stands for any text within a word, and by
+// itself for any number of words.
+type pattern []string
+
+// certainty says whether a vague word counts as a match when it only may be one.
+type certainty bool
+
+const (
+	surely   certainty = true
+	possibly certainty = false
+)
+
+// fits matches one word against one word of a pattern.
+func fits(want string, w word, how certainty) bool {
+	pieces := strings.Split(want, "*")
+	first, last := pieces[0], pieces[len(pieces)-1]
+	switch {
+	case !w.vague:
+		return fitsText(pieces, w.text)
+	case how == surely:
+		return !w.splits && len(pieces) == 2 && strings.HasPrefix(w.head, first) && strings.HasSuffix(w.tail, last)
+	case w.splits:
+		return true
+	case len(pieces) == 1:
+		return strings.HasPrefix(want, w.head) && strings.HasSuffix(want, w.tail)
+	}
+	return (strings.HasPrefix(first, w.head) || strings.HasPrefix(w.head, first)) &&
+		(strings.HasSuffix(last, w.tail) || strings.HasSuffix(w.tail, last))
+}
+
+// fitsText reports whether text is these pieces with anything between them.
+func fitsText(pieces []string, text string) bool {
+	text, ok := strings.CutPrefix(text, pieces[0])
+	if !ok || len(pieces) == 1 {
+		return ok && text == ""
+	}
+	for _, piece := range pieces[1 : len(pieces)-1] {
+		if _, text, ok = strings.Cut(text, piece); !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(text, pieces[len(pieces)-1])
+}
+
+// follow runs the pattern over words as an automaton, so the cost is their product
+// at worst. It passes over the words that spare names, if that makes a match.
+func (p pattern) follow(words []word, how certainty, spare func(i int) bool) bool {
+	at, next := make([]bool, len(p)+1), make([]bool, len(p)+1)
+	at[0] = true
+	for i := 0; ; i++ {
+		for j, want := range p {
+			at[j+1] = at[j+1] || at[j] && want == "*"
+		}
+		if i == len(words) {
+			return at[len(p)]
+		}
+		w := words[i]
+		several := w.many && how == possibly
+		if clear(next); several || spare(i) {
+			copy(next, at)
+		}
+		for j, want := range p {
+			switch {
+			case !at[j] && (!several || !next[j]):
+			case want == "*":
+				next[j], next[j+1] = true, next[j+1] || several
+			case fits(want, w, how) && (!w.many || several || j+1 < len(p) && p[j+1] == "*"):
+				next[j+1] = true
+			}
+		}
+		at, next = next, at
+	}
+}
+
+// covers reports whether words are sure to be what the pattern says, word for word.
+func (p pattern) covers(words []word) bool {
+	return p.follow(words, surely, func(int) bool { return false })
+}
+
+// ban is a deny rule. It looks past what changes a command's spelling and not its
+// meaning: the path to the program, the order of options, and other options.
+type ban struct {
+	rule     string
+	program  string
+	options  []string
+	operands pattern
+}
+
+func newBan(rule string, p pattern) ban {
+	b := ban{rule: rule, program: strings.ToLower(path.Base(p[0]))}
+	if p[0] == "*" {
+		b.operands = pattern{"*"}
+	}
+	for _, want := range p[1:] {
+		if len(want) > 1 && want[0] == '-' {
+			b.options = append(b.options, want)
+		} else {
+			b.operands = append(b.operands, want)
+		}
+	}
+	return b
+}
+
+func (b ban) matches(words []word, how certainty) bool {
+	if len(words) == 0 {
+		return false
+	}
+	name, known := words[0].program()
+	if !known || !fits(b.program, literal(name), how) {
+		return false
+	}
+	args := words[1:]
+	for _, option := range b.options {
+		if !hasOption(args, option, how) {
+			return false
+		}
+	}
+	option := func(i int) bool { return args[i].isOption() || how == possibly && fits("-*", args[i], how) }
+	return b.operands.follow(args, how, func(i int) bool {
+		// What follows an option may be its value, as in "git -C dir clean".
+		return option(i) || i > 0 && option(i-1) && !strings.Contains(args[i-1].head, "=")
+	})
+}
+
+// maxCluster tells "-rf", which is two options, from "-delete", which is one.
+const maxCluster = 3
+
+func hasOption(args []word, option string, how certainty) bool {
+	if !isCluster(option) || len(option) > 1+maxCluster {
+		return slices.ContainsFunc(args, func(w word) bool { return fits(option, w, how) || fits(option+"=*", w, how) })
+	}
+	for _, letter := range option[1:] {
+		if !slices.ContainsFunc(args, func(w word) bool {
+			if w.vague {
+				return how == possibly && (w.splits || fits("-*", w, how) && isCluster("-"+strings.TrimPrefix(w.head, "-")+w.tail))
+			}
+			return isCluster(w.text) && strings.ContainsRune(w.text, letter)
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+// isCluster reports whether text is one dash and then only letters.
+func isCluster(text string) bool {
+	letters, ok := strings.CutPrefix(text, "-")
+	return ok && !strings.ContainsFunc(letters, func(r rune) bool { return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') })
+}
