@@ -54,28 +54,39 @@ func (b briefing) update(sections []section) (next briefing, notes []string) {
 	return next, notes
 }
 
-func (f *feature) sections(ctx context.Context) ([]section, error) {
+func (f *feature) sections(ctx context.Context, dir string) ([]section, error) {
 	project, err := f.workspace.Guidance(ctx)
 	return append([]section{
 		{topic: "your instructions", text: f.prompt},
-		{topic: "your environment", text: f.environment()},
+		{topic: "your environment", text: f.environment(f.at(dir))},
 		{topic: "the date", text: "Today is " + f.now().Format(time.DateOnly) + "."},
 	}, guidanceSections(f.user, project)...), err
 }
 
-func (f *feature) environment() string {
-	text := fmt.Sprintf("# Environment\nThe workspace root is %s, on %s.\n", oneLine(f.info.Root), f.info.OS)
+func (f *feature) environment(here place) string {
+	text := fmt.Sprintf("# Environment\nThe workspace root is %s, on %s. ", oneLine(f.info.Root), f.info.OS)
+	if here.moved {
+		text += fmt.Sprintf("Your working directory is %s: commands, searches and relative paths start there.\n", oneLine(here.Root))
+	} else {
+		text += "It is your working directory.\n"
+	}
 	switch {
-	case slices.Contains(f.disabled, "bash"):
+	case !f.has("bash"):
 		return text + "You cannot run commands."
 	case !f.info.Jailed:
 		return text + "Commands run with no sandbox, directly on the user's machine."
 	case f.info.Network:
 		text += "Commands run in a sandbox, with network access. "
+	case f.permissions:
+		text += "Commands run in a sandbox. Beyond their own localhost they have only an HTTP proxy, which asks the user about each new host. "
 	default:
 		text += "Commands run in a sandbox with no network beyond their own localhost, so nothing can be downloaded. "
 	}
-	return text + "They can write the workspace and $TMPDIR, but not git's hooks or configuration, and cannot read credentials."
+	text += "They can write the workspace and $TMPDIR, but not git's hooks or configuration, and cannot read credentials."
+	if f.permissions {
+		text += " To ask for more, give bash `permissions`."
+	}
+	return text
 }
 
 // instructions returns the system prompt, and starts afresh what the strand has been told.
@@ -111,7 +122,7 @@ func (f *feature) news(ctx context.Context, turn *heddle.Turn) error {
 
 func (f *feature) compare(ctx context.Context, turn *heddle.Turn) (now []section, before briefing, err error) {
 	if before, err = load[briefing](turn.State, briefingKey); err == nil {
-		now, err = f.sections(ctx)
+		now, err = f.sections(ctx, "")
 	}
 	return now, before, err
 }

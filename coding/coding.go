@@ -26,6 +26,14 @@ type Config struct {
 	// UserGuidance is the user's own AGENTS.md and CLAUDE.md.
 	UserGuidance []Guidance
 
+	// Jobs says that Workspace honours [workspace.JobOptions], so that bash can offer
+	// background commands. Wait is how long any other runs before it becomes a job: two minutes by default.
+	Jobs bool
+	Wait time.Duration
+	// Permissions says that Workspace vets [workspace.Command.Rights] and asks the user
+	// for them, so that bash can let the model want some. Never set it for a bare [workspace.Local].
+	Permissions bool
+
 	// Disable names tools to leave out.
 	Disable []string
 	// Now gives today's date. The default is [time.Now].
@@ -49,7 +57,12 @@ type feature struct {
 	disabled  []string
 	user      []workspace.Guidance
 	now       func() time.Time
+
+	jobs, permissions bool
+	wait              time.Duration
 }
+
+func (f *feature) has(tool string) bool { return !slices.Contains(f.disabled, tool) }
 
 // New returns the coding feature.
 func New(config Config) (heddle.Feature, error) {
@@ -61,7 +74,10 @@ func New(config Config) (heddle.Feature, error) {
 			return heddle.Feature{}, fmt.Errorf("cannot disable the unknown tool %q; the tools are %s", name, strings.Join(ToolNames(), ", "))
 		}
 	}
-	f := &feature{workspace: config.Workspace, info: config.Workspace.Info(), disabled: slices.Clone(config.Disable), now: config.Now}
+	f := &feature{
+		workspace: config.Workspace, info: config.Workspace.Info(), disabled: slices.Clone(config.Disable), now: config.Now,
+		jobs: config.Jobs, permissions: config.Permissions, wait: cmp.Or(config.Wait, defaultWait),
+	}
 	if f.now == nil {
 		f.now = time.Now
 	}

@@ -14,14 +14,15 @@ import (
 var readDescription string
 
 type readArgs struct {
-	Path   string `json:"path" jsonschema:"Absolute, or relative to the workspace root"`
+	Path   string `json:"path" jsonschema:"Absolute, or relative to your working directory"`
 	Offset int    `json:"offset,omitempty" jsonschema:"First line to read, from 1"`
 	Limit  int    `json:"limit,omitempty" jsonschema:"Number of lines"`
 }
 
 func (f *feature) read() tool.Tool {
 	return define(f, "fs_read", readDescription, func(ctx context.Context, call tool.Call, in readArgs) (reply, error) {
-		content, err := f.workspace.Read(ctx, workspace.Read{Path: in.Path, Offset: in.Offset, Limit: in.Limit, Bytes: call.Room * 9 / 10})
+		here := f.at(call.Dir)
+		content, err := f.workspace.Read(ctx, workspace.Read{Path: here.path(in.Path), Offset: in.Offset, Limit: in.Limit, Bytes: call.Room * 9 / 10})
 		if err != nil {
 			return reply{}, err
 		}
@@ -32,7 +33,7 @@ func (f *feature) read() tool.Tool {
 			}
 			save(call.State, seenKey(content.Path), known.afterRead(content))
 		}
-		r := reply{text: describe(f.name(content.Path), content), guidance: content.Guidance}
+		r := reply{text: describe(here.name(content.Path), content), guidance: content.Guidance}
 		if content.Image != nil {
 			r.image = &content.Image.Image
 		}

@@ -1,10 +1,12 @@
 package coding
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/heddle-agent/heddle/tool"
 	"github.com/heddle-agent/heddle/workspace"
@@ -29,51 +31,77 @@ type ChangeDetails struct {
 
 func (f *feature) write() tool.Tool {
 	t := define(f, "fs_write", writeDescription, func(ctx context.Context, call tool.Call, in writeArgs) (reply, error) {
-		change, known, err := withSeen(call.State, f.info.Abs(in.Path), func(known seen) (workspace.Change, error) {
-			request := workspace.Write{Key: call.Key, Path: in.Path, Content: in.Content}
+		here := f.at(call.Dir)
+		change, known, err := withSeen(call.State, here.Abs(in.Path), func(known seen) (workspace.Change, error) {
+			request := workspace.Write{Key: call.Key, Path: here.path(in.Path), Content: in.Content}
 			if known.Whole {
 				request.Seen = known.Digest
 			}
 			return f.workspace.Write(ctx, request)
 		})
-		switch stale, ok := errors.AsType[*workspace.StaleError](err); {
-		case ok && known.Cut && !known.Whole:
-			return reply{}, fmt.Errorf("%s has lines too long to show, which this would lose; use fs_edit or a command.%s", f.name(stale.Path), unchanged)
-		case ok && known.Digest != "" && !known.Whole:
-			return reply{}, fmt.Errorf("you have read only part of %s; read on from line %d, or use fs_edit.%s", f.name(stale.Path), known.Lines+1, unchanged)
-		case ok:
-			return reply{}, fmt.Errorf("%s; read it with fs_read first, and keep any work that is not yours.%s", f.staleness(stale), unchanged)
-		case err != nil:
+		if stale, ok := errors.AsType[*workspace.StaleError](err); ok {
+			err = errors.New(f.refusal(here, stale, known) + "." + unchanged)
+		}
+		if err != nil {
 			return reply{}, err
 		}
-		return f.written(call.State, change), nil
+		return f.written(call, change), nil
 	}, f.claimsPath(true))
 	t.Recover = recovery(f, func(call tool.Call, _ writeArgs, outcome workspace.Outcome) (reply, error) {
-		return f.written(call.State, *outcome.Change), nil
+		return f.written(call, *outcome.Change), nil
 	})
 	return t
 }
 
 const unchanged = " Nothing was changed."
 
-func (f *feature) staleness(stale *workspace.StaleError) string {
+// refusal says why a file may not be replaced, and what to do instead.
+func (f *feature) refusal(here place, stale *workspace.StaleError, known seen) string {
+	edit, command := remedy{"fs_edit", "use fs_edit"}, remedy{"bash", "use a command"}
+	switch {
+	case known.Cut && !known.Whole:
+		return here.name(stale.Path) + " has lines too long to show, which this would lose; " + f.remedies(edit, command)
+	case !f.has("fs_read"):
+		return staleness(here, stale) + "; " + f.remedies(edit, command)
+	case known.Digest != "" && !known.Whole:
+		return fmt.Sprintf("you have read only part of %s; %s", here.name(stale.Path),
+			f.remedies(remedy{"fs_read", fmt.Sprint("read on from line ", known.Lines+1)}, edit))
+	}
+	return staleness(here, stale) + "; read it with fs_read first, and keep any work that is not yours"
+}
+
+// remedy is advice that needs a tool.
+type remedy struct{ tool, text string }
+
+// remedies joins the advice that the model can follow.
+func (f *feature) remedies(all ...remedy) string {
+	var texts []string
+	for _, r := range all {
+		if f.has(r.tool) {
+			texts = append(texts, r.text)
+		}
+	}
+	return cmp.Or(strings.Join(texts, ", or "), "you have no tool that can change it")
+}
+
+func staleness(here place, stale *workspace.StaleError) string {
 	if stale.Changed {
-		return f.name(stale.Path) + " has changed since you read it"
+		return here.name(stale.Path) + " has changed since you read it"
 	}
-	return f.name(stale.Path) + " exists and you have not read it"
+	return here.name(stale.Path) + " exists and you have not read it"
 }
 
-func (f *feature) written(state tool.State, change workspace.Change) reply {
-	save(state, seenKey(change.Path), seen{Digest: change.After, Whole: true})
+func (f *feature) written(call tool.Call, change workspace.Change) reply {
+	save(call.State, seenKey(change.Path), seen{Digest: change.After, Whole: true})
 	if change.Before == "" {
-		return f.changeReply("Created", change)
+		return f.changeReply(call, "Created", change)
 	}
-	return f.changeReply("Replaced", change)
+	return f.changeReply(call, "Replaced", change)
 }
 
-func (f *feature) changeReply(verb string, change workspace.Change) reply {
+func (f *feature) changeReply(call tool.Call, verb string, change workspace.Change) reply {
 	return reply{
-		text:     fmt.Sprintf("%s %s.", verb, f.name(change.Path)),
+		text:     fmt.Sprintf("%s %s.", verb, f.at(call.Dir).name(change.Path)),
 		details:  ChangeDetails{f.info.Rel(change.Path), change.Before == "", change.Diff},
 		guidance: change.Guidance,
 	}

@@ -13,15 +13,16 @@ var globDescription string
 
 type globArgs struct {
 	Pattern string `json:"pattern"`
-	Path    string `json:"path,omitempty" jsonschema:"Directory; default the workspace root"`
+	Path    string `json:"path,omitempty" jsonschema:"Directory; default your working directory"`
 }
 
 func (f *feature) glob() tool.Tool {
-	return define(f, "glob", globDescription, func(ctx context.Context, _ tool.Call, in globArgs) (reply, error) {
-		files, err := f.workspace.Glob(ctx, workspace.Glob{Pattern: in.Pattern, Path: in.Path})
+	return define(f, "glob", globDescription, func(ctx context.Context, call tool.Call, in globArgs) (reply, error) {
+		here := f.at(call.Dir)
+		files, err := f.workspace.Glob(ctx, workspace.Glob{Pattern: in.Pattern, Path: here.path(in.Path)})
 		var lines []string
 		for _, path := range files.Paths {
-			lines = append(lines, f.name(path))
+			lines = append(lines, here.name(path))
 		}
 		return reply{text: listing(lines, files.More, files.Unread), guidance: files.Guidance}, err
 	}, tool.ReplaySafe, readsEverything)

@@ -54,7 +54,7 @@ type given struct {
 
 // nestedNotes returns the guidance that a call has reached and the strand lacks.
 // A record that cannot be loaded counts as absent, which at worst repeats a note.
-func (f *feature) nestedNotes(state tool.State, reached []workspace.Guidance) (notes []string) {
+func nestedNotes(here place, state tool.State, reached []workspace.Guidance) (notes []string) {
 	if len(reached) == 0 {
 		return nil
 	}
@@ -77,7 +77,7 @@ func (f *feature) nestedNotes(state tool.State, reached []workspace.Guidance) (n
 			notes = append(notes, p.present(g, projectScope))
 			save(state, contentKey, now)
 		case path.Dir(twin.Path) != path.Dir(g.Path):
-			notes = append(notes, fmt.Sprintf("The guidance given from %s also applies under %s.", f.name(twin.Path), f.name(path.Dir(g.Path))))
+			notes = append(notes, fmt.Sprintf("The guidance given from %s also applies under %s.", here.name(twin.Path), here.name(path.Dir(g.Path))))
 		}
 	}
 	return notes

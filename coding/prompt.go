@@ -24,18 +24,22 @@ func builtInPrompt(disabled []string) string {
 	if !off("bash") {
 		uses = append(uses, "bash to run things")
 	}
-	var prompt strings.Builder
-	for line := range strings.Lines(systemPrompt) {
-		text, needs, conditional := strings.Cut(line, " <!-- ")
-		switch {
-		case line == toolsLine && len(uses) > 0:
-			prompt.WriteString("- Use " + strings.Join(uses, ", and ") + ".\n")
-		case line == toolsLine || conditional && off(strings.TrimSuffix(needs, " -->\n")):
-		default:
-			prompt.WriteString(strings.TrimSuffix(text, "\n") + "\n")
+	var line string
+	if len(uses) > 0 {
+		line = "- Use " + strings.Join(uses, ", and ") + ".\n"
+	}
+	return conditional(strings.Replace(systemPrompt, toolsLine, line, 1), func(name string) bool { return !off(name) })
+}
+
+// conditional drops the lines that end in "<!-- NEED -->" for a need that is not met.
+func conditional(text string, met func(need string) bool) string {
+	var kept strings.Builder
+	for line := range strings.Lines(text) {
+		if text, need, ok := strings.Cut(line, " <!-- "); !ok || met(strings.TrimSuffix(need, " -->\n")) {
+			kept.WriteString(strings.TrimSuffix(text, "\n") + "\n")
 		}
 	}
-	return prompt.String()
+	return kept.String()
 }
 
 // withoutMentions drops the sentences of a tool's description that name a disabled tool.

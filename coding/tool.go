@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 	"unicode"
@@ -51,12 +52,13 @@ func recovery[In any](f *feature, finish func(tool.Call, In, workspace.Outcome) 
 }
 
 func (f *feature) result(call tool.Call, r reply, err error) tool.Result {
+	here := f.at(call.Dir)
 	if err != nil {
-		return tool.Errorf("%s: %s", call.Name, strings.ToValidUTF8(err.Error(), "\uFFFD"))
+		return tool.Errorf("%s: %s", call.Name, strings.ToValidUTF8(f.reword(here, call.Args, err.Error()), "\uFFFD"))
 	}
 	result := tool.Text(r.text)
 	result.IsError = r.failed
-	result.Notes = f.nestedNotes(call.State, r.guidance)
+	result.Notes = nestedNotes(here, call.State, r.guidance)
 	if r.image != nil {
 		result.Parts = append(result.Parts, model.Part{Kind: model.PartImage, Image: r.image})
 	}
@@ -67,6 +69,7 @@ func (f *feature) result(call tool.Call, r reply, err error) tool.Result {
 }
 
 // claimsPath is the option for a tool that touches the file in its "path" argument.
+// A claim is made without the strand's directory, so it names only the path's last element.
 func (f *feature) claimsPath(write bool) tool.Option {
 	return func(t *tool.Tool) {
 		t.Claim = func(args json.RawMessage) tool.Claim {
@@ -74,7 +77,7 @@ func (f *feature) claimsPath(write bool) tool.Option {
 			if json.Unmarshal(args, &in) != nil {
 				return tool.Claim{} // the call will not pass validation
 			}
-			return tool.Claim{Resource: f.info.Abs(in.Path), Write: write}
+			return tool.Claim{Resource: "file/" + path.Base(f.info.Abs(in.Path)), Write: write}
 		}
 	}
 }
@@ -82,9 +85,6 @@ func (f *feature) claimsPath(write bool) tool.Option {
 func readsEverything(t *tool.Tool) {
 	t.Claim = func(json.RawMessage) tool.Claim { return tool.Claim{Resource: tool.Everything} }
 }
-
-// name is a path as a model should see it.
-func (f *feature) name(path string) string { return oneLine(f.info.Rel(path)) }
 
 // oneLine quotes a file name that could pass for several, or is not text.
 func oneLine(name string) string {

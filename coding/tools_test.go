@@ -90,7 +90,7 @@ func TestClaimsAndReplay(t *testing.T) {
 	tools := toolsOf(t, p)
 	for name, want := range map[string]tool.Claim{
 		"bash": {Resource: tool.Everything, Write: true}, "grep": {Resource: tool.Everything}, "glob": {Resource: tool.Everything},
-		"fs_read": {Resource: p.Path("f")}, "fs_write": {Resource: p.Path("f"), Write: true}, "fs_edit": {Resource: p.Path("f"), Write: true},
+		"fs_read": {Resource: "file/f"}, "fs_write": {Resource: "file/f", Write: true}, "fs_edit": {Resource: "file/f", Write: true},
 	} {
 		if got := tools[name].Claim([]byte(`{"path":"a/../f"}`)); got != want || tools[name].ReplaySafe == want.Write {
 			t.Errorf("%s claims %+v, and ReplaySafe is %v", name, got, tools[name].ReplaySafe)
