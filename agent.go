@@ -63,8 +63,8 @@ type Retry struct {
 // agentFeature owns the state of the tools in [Agent.Tools].
 const agentFeature = "agent"
 
-func (a Agent) config() (engine.Config, error) {
-	if a.Model == nil {
+func (a Agent) config(held bool) (engine.Config, error) {
+	if a.Model == nil && !held {
 		return engine.Config{}, errors.New("the Agent has no Model")
 	}
 	retry := engine.DefaultRetry()
@@ -79,7 +79,7 @@ func (a Agent) config() (engine.Config, error) {
 	}
 	return engine.Config{
 		Models: a.chain, Summarize: a.Summarize, Vision: a.Vision, CompactAt: a.CompactAt,
-		Instructions: a.Instructions, Features: features, Retry: retry,
+		Instructions: a.Instructions, Features: features, Retry: retry, Held: held,
 	}, nil
 }
 

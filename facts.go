@@ -1,6 +1,7 @@
 package heddle
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -56,30 +57,64 @@ type Facts struct {
 type Receipt struct {
 	// Seq is now that of each fact that was put.
 	Seq record.Seq
-	// Runs has the run of each [Deliver], in order.
+	// Runs has the run of each [Deliver], [Compact] and [Resume], in order. That of a
+	// Resume is nil if there was nothing to go on with.
 	Runs []*Run
+	// Repeated says that [Once] found an earlier transaction, whose receipt this is.
+	Repeated bool
 }
 
-// Commit applies all of ops or none. Together, [Expect], [Put] and [Deliver] send
-// a message exactly once: the mark and the message cannot be parted by a crash.
+// Commit applies all of ops or none. With [Once], or with [Expect] and [Put], [Deliver]
+// sends a message exactly once: the mark and the message cannot be parted by a crash.
 func (f *Facts) Commit(ops ...Op) (Receipt, error) {
 	w := engine.Write{Expect: map[string]record.Seq{}, Registers: map[string]json.RawMessage{}}
-	for _, op := range ops {
-		if err := op.add(&w, f.prefix); err != nil {
-			return Receipt{}, err
+	w.Flaw = f.Bind(ops...).add(&w, "")
+	done, err := f.session.engine.Commit(w)
+	receipt := Receipt{Seq: done.Seq, Repeated: done.Repeated}
+	for _, id := range done.Runs {
+		var run *Run
+		if id != "" {
+			run = f.session.Run(id)
 		}
-	}
-	seq, runs, err := f.session.engine.Commit(w)
-	receipt := Receipt{Seq: seq}
-	for _, id := range runs {
-		receipt.Runs = append(receipt.Runs, f.session.Run(id))
+		receipt.Runs = append(receipt.Runs, run)
 	}
 	return receipt, err
 }
 
-// Op is one part of a transaction.
+// Bind fixes ops to this namespace, so that they can go in the Commit of another of the same session.
+func (f *Facts) Bind(ops ...Op) Op {
+	return Op{func(w *engine.Write, _ string) (err error) {
+		for _, op := range ops { // all of them, since a later Once excuses an earlier flaw
+			if op.add != nil {
+				err = cmp.Or(err, op.add(w, f.prefix))
+			}
+		}
+		return err
+	}}
+}
+
+// Op is one part of a transaction. The zero Op does nothing.
 type Op struct {
 	add func(w *engine.Write, prefix string) error
+}
+
+// Once stores the transaction's receipt under key. A later one with the same key in the
+// same namespace writes nothing and gets that receipt, whatever else it holds.
+func Once(key string) Op {
+	return Op{func(w *engine.Write, prefix string) error {
+		if err := checkKey(key); err != nil {
+			return err
+		}
+		w.Once = append(w.Once, prefix+key)
+		return nil
+	}}
+}
+
+func checkKey(key string) error {
+	if key == "" || len(key) > MaxFactKey || !utf8.ValidString(key) {
+		return record.Invalidf("fact %.40q: a key is 1 to %d bytes of UTF-8", key, MaxFactKey)
+	}
+	return nil
 }
 
 // Expect fails the transaction with [ErrConflict] unless the fact still has that
@@ -94,14 +129,15 @@ func Expect(key string, seq record.Seq) Op {
 // Put sets a fact to value, as JSON.
 func Put(key string, value any) Op {
 	return Op{func(w *engine.Write, prefix string) error {
+		if err := checkKey(key); err != nil {
+			return err
+		}
 		text, err := store.Encode(value)
 		switch {
-		case key == "" || len(key) > MaxFactKey || !utf8.ValidString(key):
-			return fmt.Errorf("fact %.40q: a key is 1 to %d bytes of UTF-8", key, MaxFactKey)
 		case err != nil:
 			return fmt.Errorf("fact %q: %w", key, err)
 		case len(text) > MaxFactValue:
-			return fmt.Errorf("fact %q is over %d MB; keep the value in a file", key, MaxFactValue>>20)
+			return record.Invalidf("fact %q is over %d MB; keep the value in a file", key, MaxFactValue>>20)
 		}
 		w.Registers[prefix+key] = text
 		return nil
@@ -112,23 +148,6 @@ func Put(key string, value any) Op {
 func Delete(key string) Op {
 	return Op{func(w *engine.Write, prefix string) error {
 		w.Registers[prefix+key] = nil
-		return nil
-	}}
-}
-
-// Deliver gives an input to a strand.
-func Deliver(strand string, how record.Delivery, in record.Input) Op {
-	return Op{func(w *engine.Write, _ string) error {
-		w.Deliveries = append(w.Deliveries, engine.Delivery{Strand: strand, How: how, Input: in})
-		return nil
-	}}
-}
-
-// NewStrand creates a strand, or fails the transaction with [ErrStrandExists].
-// Its history is the branch that ends at the entry from, or empty if that is zero.
-func NewStrand(name string, config record.StrandConfig, from record.EntryID) Op {
-	return Op{func(w *engine.Write, _ string) error {
-		w.Strands = append(w.Strands, engine.NewStrand{Name: name, Config: config, From: from})
 		return nil
 	}}
 }

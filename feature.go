@@ -36,6 +36,8 @@ type Feature struct {
 	// AroundTool wraps each call whose arguments are valid. It may refuse the call,
 	// or change its arguments or its result. Call.State is this feature's own.
 	AroundTool func(ctx context.Context, call tool.Call, next tool.Handler) (tool.Result, error)
+	// Recovered may change a result that a tool's Recover reports, which no AroundTool sees.
+	Recovered func(tool.Result) tool.Result
 	// OnUsage is told of each charge, in order, some time after its commit.
 	OnUsage func(record.Charge)
 	// RunEnd is called when the model has given its answer. A note keeps the run going.
@@ -45,7 +47,9 @@ type Feature struct {
 // Turn is a hook's view of its run.
 type Turn struct {
 	Strand string
-	Run    record.RunID
+	// Dir is the strand's working directory, if it has its own.
+	Dir string
+	Run record.RunID
 	// Step counts the replies that the run has had.
 	Step int
 	// Answer is the model's answer, for [Feature.RunEnd], which may change it.
@@ -61,7 +65,7 @@ func RunFrom(ctx context.Context) record.RunID { return engine.RunFrom(ctx) }
 
 func (f Feature) lower() engine.Feature {
 	return engine.Feature{
-		Name: f.Name, Tools: f.Tools, AroundTool: f.AroundTool, OnUsage: f.OnUsage,
+		Name: f.Name, Tools: f.Tools, AroundTool: f.AroundTool, Recovered: f.Recovered, OnUsage: f.OnUsage,
 		Instructions: lowerTextHook(f.Instructions), Checkpoint: lowerTextHook(f.Checkpoint),
 		RunStart: lowerHook(f.RunStart), BeforeRequest: lowerHook(f.BeforeRequest), RunEnd: lowerHook(f.RunEnd),
 	}

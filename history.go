@@ -1,8 +1,10 @@
 package heddle
 
 import (
+	"cmp"
 	"context"
 	"iter"
+	"math"
 
 	"github.com/heddle-agent/heddle/internal/engine"
 	"github.com/heddle-agent/heddle/internal/store"
@@ -42,7 +44,12 @@ func (i *Inspection) Context(strand string) (record.Context, error) {
 func (i *Inspection) Close() error { return i.reader.Close() }
 
 // Strands describes every strand, in order of name.
-func (h *History) Strands() ([]record.StrandInfo, error) { return engine.Strands(h.reader) }
+func (h *History) Strands() ([]record.StrandInfo, error) { return engine.StoredStrands(h.reader) }
+
+// Queue lists the inputs that wait on a strand, oldest first.
+func (h *History) Queue(strand string) ([]record.Queued, error) {
+	return engine.StoredQueue(h.reader, strand)
+}
 
 // LastEntry is the id of the newest entry, or zero.
 func (h *History) LastEntry() (record.EntryID, error) { return h.reader.LastEntry() }
@@ -53,6 +60,32 @@ func (h *History) Entry(id record.EntryID) (record.Entry, error) { return h.read
 // Entries yields the entries of all strands that follow after, oldest first.
 func (h *History) Entries(after record.EntryID) iter.Seq2[record.Entry, error] {
 	return engine.Entries(h.reader, after)
+}
+
+// Before returns up to limit entries of all strands from just before id, oldest first. Zero
+// stands for the end. Past the first entry, they take at most maxBytes as JSON, if that is positive.
+func (h *History) Before(id record.EntryID, limit, maxBytes int) ([]record.Entry, error) {
+	last, err := h.reader.LastEntry()
+	if err != nil {
+		return nil, err
+	}
+	if id == 0 || id > last {
+		id = last + 1
+	}
+	return h.reader.Before(id, max(1, limit), cmp.Or(max(0, maxBytes), math.MaxInt))
+}
+
+// Branch yields leaf and then each entry that led to it, newest first.
+func (h *History) Branch(leaf record.EntryID) iter.Seq2[record.Entry, error] {
+	return engine.Branch(h.reader, leaf)
+}
+
+// Fork writes a new session at path, which must not exist. It has the entries up to
+// at under the same ids, and one idle strand, [Main], which goes on from there with the
+// State that features had there. Zero stands for Main's leaf. Main's settings and the
+// shared facts are copied as they are now; features' facts and the usage ledger are not.
+func (h *History) Fork(ctx context.Context, path string, at record.EntryID) error {
+	return engine.Fork(ctx, h.reader, path, at, h.SharedFacts().prefix)
 }
 
 // Outcome returns how a run ended, or nil if it has not.

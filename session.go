@@ -25,12 +25,16 @@ var (
 	ErrEmpty = store.ErrEmpty
 	// ErrConflict means that an [Expect] failed, and so nothing was written.
 	ErrConflict = store.ErrConflict
-	// ErrBusy refuses a prompt for a strand that has a run open.
+	// ErrBusy refuses a prompt, new settings or a rewind for a strand that has a run open.
 	ErrBusy = planner.ErrBusy
+	// ErrStale refuses an answer, or a change to a queued input, that comes too late.
+	ErrStale = planner.ErrStale
+	// ErrInvalid matches the refusal of what is malformed, over a limit, or names an unknown tool, run or entry.
+	ErrInvalid = record.ErrInvalid
 	// ErrClosed refuses work for a session that is closed.
 	ErrClosed = engine.ErrClosed
 	// ErrAborted is the [context.Cause] that a tool sees when its run is aborted.
-	ErrAborted = engine.ErrAborted
+	ErrAborted = planner.ErrAborted
 	// ErrNoStrand means that the session has no strand of that name.
 	ErrNoStrand = engine.ErrNoStrand
 	// ErrStrandExists refuses a second strand of the same name.
@@ -58,11 +62,15 @@ type Session struct {
 // An Option adjusts [Open].
 type Option func(*options)
 
-type options struct{ paused bool }
+type options struct{ paused, held bool }
 
 // Paused is the [Option] that leaves interrupted runs waiting until the first
 // input or [Strand.Resume], so that the caller can steer or abort them first.
 func Paused(o *options) { o.paused = true }
+
+// Held is the [Option] that takes commits but never starts a request, a tool or a hook
+// of a run, until the session is opened again without it. The agent needs no Model.
+func Held(o *options) { o.held = true }
 
 // Open opens the session stored at path, creating it if need be, and goes on
 // with any run that was interrupted. ctx bounds only the opening; tools and hooks
@@ -72,7 +80,7 @@ func Open(ctx context.Context, path string, agent Agent, opts ...Option) (*Sessi
 	for _, opt := range opts {
 		opt(&o)
 	}
-	config, err := agent.config()
+	config, err := agent.config(o.held)
 	if err != nil {
 		return nil, err
 	}
@@ -126,6 +134,21 @@ func (s *Session) Shutdown(ctx context.Context) error {
 	return errors.Join(s.engine.Close(ctx), s.closeFeatures())
 }
 
+// Proceed ends the pause of [Paused], without an input.
+func (s *Session) Proceed() error { return s.engine.Proceed() }
+
+// Trim frees the memory that an idle session can do without. Its next step reads it back.
+func (s *Session) Trim() { s.engine.Trim() }
+
+// Live describes every strand, in order of name, from memory.
+func (s *Session) Live() []record.StrandInfo { return s.engine.Strands() }
+
+// Strands is [History.Strands], from memory.
+func (s *Session) Strands() ([]record.StrandInfo, error) { return s.Live(), nil }
+
+// Queue is [History.Queue], from memory.
+func (s *Session) Queue(strand string) ([]record.Queued, error) { return s.engine.Queue(strand) }
+
 // On returns the strand of that name. If there is none, its methods fail with [ErrNoStrand].
 func (s *Session) On(strand string) *Strand { return &Strand{session: s, name: strand} }
 
@@ -140,8 +163,11 @@ func (s *Session) Facts() *Facts { return &Facts{session: s, FactReader: s.Share
 type Watch struct {
 	// After is the last entry that the caller has seen.
 	After record.EntryID
-	// Previews adds the text of replies and calls while they are in flight.
+	// Previews adds the text of replies and calls while they are in flight, from their start.
 	Previews bool
+	// Changes adds a [record.EventChanged] at the start, and after each [Facts.Commit]
+	// or abort. Several may come as one.
+	Changes bool
 }
 
 // Events yields what has happened since w.After, on every strand, and then what
@@ -149,7 +175,7 @@ type Watch struct {
 // never slows the session.
 func (s *Session) Events(ctx context.Context, w Watch) iter.Seq2[record.Event, error] {
 	return func(yield func(record.Event, error) bool) {
-		watcher := s.engine.Watch(w.After, w.Previews)
+		watcher := s.engine.Watch(engine.Watch(w))
 		defer watcher.Close()
 		for {
 			event, err := watcher.Next(ctx)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/heddle-agent/heddle/internal/engine"
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
@@ -20,41 +21,38 @@ type Strand struct {
 }
 
 // Prompt starts a run, or fails with [ErrBusy] if one is open.
-func (s *Strand) Prompt(in record.Input) (*Run, error) { return s.deliver(record.Prompt, in) }
+func (s *Strand) Prompt(in record.Input) (*Run, error) {
+	return s.start(Deliver(s.name, record.Prompt, in))
+}
 
 // Steer adds to the open run, after its current batch of calls. If none is open it starts one.
-func (s *Strand) Steer(in record.Input) (*Run, error) { return s.deliver(record.Steer, in) }
+func (s *Strand) Steer(in record.Input) (*Run, error) {
+	return s.start(Deliver(s.name, record.Steer, in))
+}
 
 // FollowUp queues a run behind the open one. If none is open it starts at once.
-func (s *Strand) FollowUp(in record.Input) (*Run, error) { return s.deliver(record.FollowUp, in) }
+func (s *Strand) FollowUp(in record.Input) (*Run, error) {
+	return s.start(Deliver(s.name, record.FollowUp, in))
+}
 
-func (s *Strand) deliver(how record.Delivery, in record.Input) (*Run, error) {
-	receipt, err := s.session.Facts().Commit(Deliver(s.name, how, in))
+// Resume returns the open run, or else starts what an abort left queued. The run
+// is nil if there is neither. Limits that are not zero replace the run's.
+func (s *Strand) Resume(limits record.Limits) (*Run, error) { return s.start(Resume(s.name, limits)) }
+
+// Compact compacts the strand's history before its next request, and returns the
+// open run. If there is none, it starts one that does only that.
+func (s *Strand) Compact() (*Run, error) { return s.start(Compact(s.name)) }
+
+func (s *Strand) start(op Op) (*Run, error) {
+	receipt, err := s.session.Facts().Commit(op)
 	if err != nil {
 		return nil, err
 	}
 	return receipt.Runs[0], nil
 }
 
-// Resume returns the open run, or else starts what an abort left queued. The run
-// is nil if there is neither. Limits that are not zero replace the run's.
-func (s *Strand) Resume(limits record.Limits) (*Run, error) {
-	id, err := s.session.engine.Resume(s.name, limits)
-	if err != nil || id == "" {
-		return nil, err
-	}
-	return s.session.Run(id), nil
-}
-
-// Compact compacts the strand's history before its next request, and returns the
-// open run. If there is none, it starts one that does only that.
-func (s *Strand) Compact() (*Run, error) {
-	id, err := s.session.engine.Compact(s.name)
-	if err != nil {
-		return nil, err
-	}
-	return s.session.Run(id), nil
-}
+// Queue lists the inputs that wait on the strand, oldest first.
+func (s *Strand) Queue() ([]record.Queued, error) { return s.session.Queue(s.name) }
 
 // Context says how full the strand's context window is.
 func (s *Strand) Context() (record.Context, error) { return s.session.engine.Context(s.name) }
@@ -92,7 +90,7 @@ func (s *Strand) stream(ctx context.Context, in record.Input, yield func(record.
 	if err != nil {
 		return err
 	}
-	watcher := s.session.engine.Watch(last, true)
+	watcher := s.session.engine.Watch(engine.Watch{After: last, Previews: true})
 	defer watcher.Close()
 	run, err := s.FollowUp(in)
 	if err != nil {
@@ -127,7 +125,10 @@ func (r *Run) Wait(ctx context.Context) (record.Outcome, error) {
 // Abort records that the run is to stop and then cancels its work, without waiting.
 // It does nothing to a run that has ended. Inputs queued behind the run are held
 // until the strand's next input or [Strand.Resume].
-func (r *Run) Abort() error { return r.session.engine.Abort(r.ID) }
+func (r *Run) Abort() error {
+	_, err := r.session.Facts().Commit(Abort(r.ID))
+	return err
+}
 
 // RunError is a run that ended without completing.
 type RunError struct{ Outcome record.Outcome }

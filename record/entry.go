@@ -37,6 +37,8 @@ type Entry struct {
 	Question   *Question   `json:"question,omitempty"`
 	Answer     *Answer     `json:"answer,omitempty"`
 	Outcome    *Outcome    `json:"outcome,omitempty"`
+	// Left is the leaf that a rewind left. A rewind to that undoes it.
+	Left EntryID `json:"left,omitempty"`
 }
 
 // Kind says what an entry records.

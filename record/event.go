@@ -3,7 +3,7 @@ package record
 import "github.com/heddle-agent/heddle/model"
 
 // Event is news from a session. Entries always arrive, once and in order. The
-// other types are previews: they are not stored, and a slow reader loses some.
+// other types are not stored: a reader that is late or slow gets what is still in flight, as Whole.
 type Event struct {
 	Type   EventType `json:"type"`
 	Strand string    `json:"strand"`
@@ -14,7 +14,8 @@ type Event struct {
 	Call  *model.Call `json:"call,omitempty"`
 	// Index is the place in its reply of the call that is starting or printing.
 	Index int `json:"index,omitempty"`
-	// Whole says that Text is all there is so far, and replaces what came before.
+	// Whole says that Text is all there is so far, and replaces what came before of
+	// its type. Of a call's long output it is the end.
 	Whole bool `json:"whole,omitempty"`
 }
 

@@ -57,6 +57,7 @@ type Call struct {
 	Progress func(text string)
 	// Ask puts a durable question, and waits for its answer. Consent has been spent
 	// by the time that it is returned. On an error, return it and do nothing more.
+	// Goroutines that ask the same at once share one answer. It is nil in Recover.
 	Ask func(context.Context, Ask) (record.Answer, error)
 }
 

@@ -23,6 +23,8 @@ type Config struct {
 	Instructions      string
 	Features          []Feature
 	Retry             planner.RetryPolicy
+	// Held keeps every effect from starting.
+	Held bool
 	// Seam is nil, except in simulation.
 	Seam Seam
 }
@@ -48,6 +50,7 @@ type Feature struct {
 	Instructions, Checkpoint        TextHook
 	RunStart, BeforeRequest, RunEnd Hook
 	AroundTool                      func(context.Context, tool.Call, tool.Handler) (tool.Result, error)
+	Recovered                       func(tool.Result) tool.Result
 	OnUsage                         func(record.Charge)
 }
 
@@ -60,6 +63,7 @@ type TextHook func(context.Context, *Turn) (string, error)
 // Turn is a hook's view of its run.
 type Turn struct {
 	Strand string
+	Dir    string
 	Run    record.RunID
 	Step   int
 	Answer string

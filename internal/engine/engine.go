@@ -6,19 +6,14 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
-	"github.com/heddle-agent/heddle/internal/planner"
 	"github.com/heddle-agent/heddle/internal/store"
-	"github.com/heddle-agent/heddle/internal/window"
-	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -40,7 +35,7 @@ type Engine struct {
 
 	// mu guards what follows, and is held across a commit. No tool, hook or model runs under it.
 	mu        sync.Mutex
-	strands   map[string]*strand
+	strands   strands
 	lastEntry record.EntryID
 	paused    bool
 	closing   bool
@@ -50,25 +45,12 @@ type Engine struct {
 	// drained is closed when the engine is closing and running is empty.
 	drained chan struct{}
 	waiters map[record.RunID]*waiter
+	// inquiries are the questions that calls are waiting on.
+	inquiries map[record.EntryID]*inquiry
 	// windows are the context windows that providers have stated, by model.
 	windows map[string]int
 	// reported is closed once the usage hooks have seen every charge so far.
 	reported chan struct{}
-}
-
-// strand is a strand's stored state and what this process keeps beside it.
-type strand struct {
-	config record.StrandConfig
-	state  planner.Strand
-	// encoded is state as JSON, once a commit has had to make that.
-	encoded json.RawMessage
-	// window is loaded by the first request.
-	window *window.Window
-	// resultRoom is the [tool.Call.Room] of the last reply's calls.
-	resultRoom atomic.Int64
-	// basis caches the digest that a pin must have to stay in force with that model.
-	basis   string
-	basisOf model.Info
 }
 
 // Open opens the session at path. It is paused until [Engine.Proceed], an input or a resumption.
@@ -85,6 +67,7 @@ func Open(ctx context.Context, path string, config Config) (*Engine, error) {
 		config: config, store: st, tools: tools, paused: true,
 		done: make(chan struct{}), drained: make(chan struct{}),
 		running: map[*job]bool{}, waiters: map[record.RunID]*waiter{}, windows: map[string]int{},
+		inquiries: map[record.EntryID]*inquiry{},
 	}
 	if e.strands, err = loadStrands(&st.Reader); err == nil {
 		e.lastEntry, err = st.LastEntry()
@@ -93,11 +76,27 @@ func Open(ctx context.Context, path string, config Config) (*Engine, error) {
 		return nil, errors.Join(err, st.Close())
 	}
 	e.life, e.stop = context.WithCancelCause(context.WithoutCancel(ctx))
+	if _, err := e.admit((*txn).voidOrphans); err != nil {
+		return nil, errors.Join(err, e.Close(ctx))
+	}
 	return e, nil
 }
 
 // Reader reads what the session has committed.
 func (e *Engine) Reader() *store.Reader { return &e.store.Reader }
+
+// Trim drops what can be read or made again.
+func (e *Engine) Trim() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, s := range e.strands {
+		s.window = nil
+	}
+	for _, t := range e.tools.inOrder {
+		t.compiled.Store(nil)
+	}
+	e.store.Trim()
+}
 
 // halt ends all work. After a failed commit memory and disk may differ, and only
 // the disk is true, so the way on is to reopen. The caller holds mu.

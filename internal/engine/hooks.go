@@ -21,16 +21,16 @@ type state struct {
 	prefix string
 }
 
-func (j *job) state(feature string) state {
-	return state{j, "state/" + j.name + "/" + feature + "/"}
-}
+func statePrefix(strand string) string { return "state/" + strand + "/" }
+
+func (j *job) state(feature string) state { return state{j, feature + "/"} }
 
 func (s state) Get(key string) (string, error) {
 	s.job.mu.Lock()
 	text, staged := s.job.writes[s.prefix+key]
 	s.job.mu.Unlock()
 	if !staged {
-		fact, err := s.job.e.store.Register(s.prefix + key)
+		fact, err := s.job.e.store.Register(statePrefix(s.job.name) + s.prefix + key)
 		if err != nil {
 			return "", err
 		}
@@ -79,7 +79,7 @@ func (j *job) callHooks(ctx context.Context, answer *string, pick func(Feature) 
 		if hook == nil {
 			continue
 		}
-		turn := &Turn{Strand: j.name, Run: j.run, Step: j.step, Answer: *answer, State: j.state(f.Name), Note: func(text string) {
+		turn := &Turn{Strand: j.name, Dir: j.strand.config.Dir, Run: j.run, Step: j.step, Answer: *answer, State: j.state(f.Name), Note: func(text string) {
 			if strings.TrimSpace(text) == "" {
 				return
 			}

@@ -16,18 +16,22 @@ const (
 type hub struct {
 	mu      sync.Mutex
 	readers []*inbox
+	flights []*flight
 }
 
 // inbox is one reader's backlog. The hub's lock guards it.
 type inbox struct {
-	previews bool
-	wake     chan struct{}
+	Watch
+	wake chan struct{}
 
 	events []record.Event
-	// tail is the text of the last event, which later text of its kind joins.
-	tail   []byte
-	bytes  int
-	lagged bool
+	// tail is the text of the last event, which more text from the same flight joins.
+	tail  []byte
+	from  *flight
+	bytes int
+	// lagged says that the reader has to catch up from the store, and gets nothing until it has.
+	lagged  bool
+	changed bool
 }
 
 func entryEvent(e *record.Entry) record.Event {
@@ -37,25 +41,50 @@ func entryEvent(e *record.Entry) record.Event {
 func (h *hub) publish(e record.Event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	h.send(&e)
+}
+
+func (h *hub) send(e *record.Event) {
 	for _, in := range h.readers {
-		if in.previews || e.Text == "" && (e.Entry != nil || e.Call != nil) {
-			in.add(e)
+		in.add(e, nil, "")
+	}
+}
+
+// changed tells the readers that asked of a commit from outside the engine.
+func (h *hub) changed() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, in := range h.readers {
+		if in.Changes {
+			in.changed = true
+			in.signal()
 		}
 	}
 }
 
-func (in *inbox) add(e record.Event) {
-	if len(in.events) >= backlogEvents || in.bytes >= backlogBytes {
-		in.events, in.tail, in.bytes, in.lagged = nil, nil, 0, true
+func (in *inbox) add(e *record.Event, from *flight, text string) {
+	switch {
+	case in.lagged:
+		return
+	case len(in.events) >= backlogEvents || in.bytes >= backlogBytes:
+		in.events, in.tail, in.from, in.bytes, in.lagged = nil, nil, nil, 0, true
+		return
+	case len(in.events) == 0:
+		in.signal()
+	case from != nil && from == in.from:
+		if len(in.tail) == 0 {
+			in.tail = append(in.tail, in.events[len(in.events)-1].Text...)
+		}
+		in.tail, in.bytes = append(in.tail, text...), in.bytes+len(text)
+		return
 	}
-	in.bytes += len(e.Text)
-	text := e.Text
-	e.Text = ""
-	if n := len(in.events); n == 0 || in.events[n-1] != e {
-		in.seal()
-		in.events = append(in.events, e)
-	}
-	in.tail = append(in.tail, text...)
+	// Readers that keep up share one copy of each text.
+	in.seal()
+	in.events, in.from, in.bytes = append(in.events, *e), from, in.bytes+len(text)
+	in.events[len(in.events)-1].Text = text
+}
+
+func (in *inbox) signal() {
 	select {
 	case in.wake <- struct{}{}:
 	default:
@@ -64,16 +93,36 @@ func (in *inbox) add(e record.Event) {
 
 func (in *inbox) seal() {
 	if len(in.tail) > 0 {
-		in.events[len(in.events)-1].Text, in.tail = string(in.tail), in.tail[:0]
+		in.events[len(in.events)-1].Text, in.tail = string(in.tail), nil
 	}
 }
 
-// take empties an inbox, and says whether it has lost events since the last time.
+// take empties an inbox, and says whether its reader has to catch up instead.
 func (h *hub) take(in *inbox) (events []record.Event, lagged bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if in.lagged {
+		return nil, true
+	}
 	in.seal()
-	events, lagged = in.events, in.lagged
-	in.events, in.bytes, in.lagged = nil, 0, false
-	return events, lagged
+	events, in.events, in.from, in.bytes = in.events, nil, nil, 0
+	return in.hint(events), false
+}
+
+// rejoin lets events into the inbox of a reader that has every entry, and returns what is in flight.
+func (h *hub) rejoin(in *inbox) (events []record.Event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	in.lagged = false
+	for _, f := range h.flights {
+		events = f.replay(events, in.Previews)
+	}
+	return in.hint(events)
+}
+
+func (in *inbox) hint(events []record.Event) []record.Event {
+	if in.changed {
+		events, in.changed = append(events, record.Event{Type: record.EventChanged}), false
+	}
+	return events
 }

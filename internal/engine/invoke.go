@@ -23,20 +23,14 @@ func (j *job) invoke(ctx context.Context, inv planner.Invoke) planner.Event {
 	case t == nil:
 		return planner.Returned{Index: inv.Index, Result: j.unknownTool(inv.Call.Name)}
 	}
-	event := record.Event{Strand: j.name, Run: j.run, Index: inv.Index}
 	call := tool.Call{
-		Name: t.Name, Args: inv.Call.Args, Strand: j.name, State: j.state(t.feature), Room: int(j.strand.resultRoom.Load()),
-		Key: fmt.Sprintf("%s-%d-%d", j.e.store.ID(), inv.Reply, inv.Index),
-		Progress: func(text string) {
-			output := event
-			output.Type, output.Text = record.EventOutput, text
-			j.e.hub.publish(output)
-		},
+		Name: t.Name, Args: inv.Call.Args, Key: fmt.Sprintf("%s-%d-%d", j.e.store.ID(), inv.Reply, inv.Index),
+		Strand: j.name, Dir: j.strand.config.Dir, State: j.state(t.feature), Room: int(j.strand.resultRoom.Load()), Progress: func(string) {},
 	}
 	// Running again takes the word of the tool both as it was and as it is now.
 	replaySafe := inv.ReplaySafe && t.ReplaySafe
 	if inv.Interrupted && !replaySafe {
-		switch fate, result := inquire(ctx, t, call); {
+		switch fate, result := j.inquire(ctx, t, call); {
 		case fate == tool.Finished:
 			return planner.Returned{Index: inv.Index, Result: cleanResult(result)}
 		case errors.Is(context.Cause(ctx), ErrClosed):
@@ -45,12 +39,16 @@ func (j *job) invoke(ctx context.Context, inv planner.Invoke) planner.Event {
 			return planner.Returned{Index: inv.Index, Lost: true}
 		}
 	}
-	starting := event
-	starting.Type, starting.Call = record.EventCall, &inv.Call
-	j.e.hub.publish(starting)
+	a := &asker{job: j, ctx: ctx, index: inv.Index, tool: t.Name}
+	call.Progress, call.Ask = j.fly(record.EventOutput, inv.Index, &inv.Call).show, a.ask
 
-	result, err := j.dispatch(ctx, t, call)
+	result, err := a.dispatch(ctx, t, call)
+	a.over.Store(true)
 	stopped := ctx.Err() != nil && (err != nil || result.IsError)
+	if replayed := inv.Interrupted && replaySafe; stopped && a.unrun.Load() && !replayed {
+		j.discard()
+		return planner.Returned{Index: inv.Index, Interrupted: true, Unrun: true}
+	}
 	if stopped && replaySafe && errors.Is(context.Cause(ctx), ErrClosed) {
 		return nil
 	}
@@ -74,15 +72,23 @@ func (j *job) unknownTool(name string) tool.Result {
 }
 
 // inquire asks a tool what became of a call that a crash interrupted.
-func inquire(ctx context.Context, t *offered, call tool.Call) (fate tool.Fate, result tool.Result) {
-	if t.Recover == nil || guard(func() error { fate, result = t.Recover(ctx, call); return nil }) != nil {
+func (j *job) inquire(ctx context.Context, t *offered, call tool.Call) (fate tool.Fate, result tool.Result) {
+	if t.Recover == nil || guard(func() error {
+		fate, result = t.Recover(ctx, call)
+		for _, f := range slices.Backward(j.e.config.Features) {
+			if f.Recovered != nil && fate == tool.Finished {
+				result = f.Recovered(result)
+			}
+		}
+		return nil
+	}) != nil {
 		return tool.Unknown, tool.Result{}
 	}
 	return fate, result
 }
 
 // dispatch is the one path of every call: validate, hooks, run.
-func (j *job) dispatch(ctx context.Context, t *offered, call tool.Call) (result tool.Result, err error) {
+func (a *asker) dispatch(ctx context.Context, t *offered, call tool.Call) (result tool.Result, err error) {
 	validator, err := t.validator()
 	if err != nil {
 		return result, fmt.Errorf("its schema is %w", err)
@@ -97,15 +103,20 @@ func (j *job) dispatch(ctx context.Context, t *offered, call tool.Call) (result 
 			}
 		}
 		if err := ctx.Err(); err != nil {
+			a.unrun.Store(!a.entered.Load() && !a.underway.Load())
 			return tool.Result{}, err
 		}
+		a.entered.Store(true)
+		a.unrun.Store(false)
+		a.args.Store(&changed.Args)
 		changed.State = call.State
 		return t.Run(ctx, changed)
 	}
-	for _, f := range slices.Backward(j.e.config.Features) {
+	for _, f := range slices.Backward(a.e.config.Features) {
 		if inner := next; f.AroundTool != nil {
 			next = func(ctx context.Context, call tool.Call) (tool.Result, error) {
-				call.State = j.state(f.Name)
+				a.args.Store(&call.Args)
+				call.State = a.state(f.Name)
 				return f.AroundTool(ctx, call, inner)
 			}
 		}

@@ -3,13 +3,11 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/heddle-agent/heddle/internal/planner"
 	"github.com/heddle-agent/heddle/internal/store"
-	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
 )
 
@@ -72,7 +70,7 @@ func (c *change) save(registers map[string]json.RawMessage) (err error) {
 		}
 	}
 	for key, value := range has {
-		if had[key] == nil {
+		if had[key] == nil || slices.Contains(c.edited, key) {
 			if registers[key], err = store.Encode(value); err != nil {
 				return err
 			}
@@ -82,12 +80,12 @@ func (c *change) save(registers map[string]json.RawMessage) (err error) {
 }
 
 // loadStrands reads every strand. Main exists before anything is written to it.
-func loadStrands(r *store.Reader) (map[string]*strand, error) {
+func loadStrands(r *store.Reader) (strands, error) {
 	registers, err := r.Registers(strandPrefix)
 	if err != nil {
 		return nil, err
 	}
-	strands := map[string]*strand{Main: {state: planner.Strand{Name: Main}}}
+	strands := strands{Main: {state: planner.Strand{Name: Main}}}
 	results := map[string][]parked{}
 	for _, reg := range registers {
 		name, part, _ := strings.Cut(strings.TrimPrefix(reg.Key, strandPrefix), "/")
@@ -114,6 +112,9 @@ func loadStrands(r *store.Reader) (map[string]*strand, error) {
 			if err := loadBatch(r, &run.Batch, results[name]); err != nil {
 				return nil, err
 			}
+		}
+		if err := loadQuestions(r, s.state); err != nil {
+			return nil, err
 		}
 	}
 	return strands, nil
@@ -146,23 +147,18 @@ func loadBatch(r *store.Reader, b *planner.Batch, results []parked) error {
 	return nil
 }
 
-// Strands describes a session's strands as they were last committed, by name.
-func Strands(r *store.Reader) ([]record.StrandInfo, error) {
-	strands, err := loadStrands(r)
-	var infos []record.StrandInfo
-	for _, name := range slices.Sorted(maps.Keys(strands)) {
-		infos = append(infos, strands[name].info())
+// loadQuestions gives a strand's questions back their text and their answers.
+func loadQuestions(r *store.Reader, s planner.Strand) error {
+	for _, a := range s.Questions() {
+		asked, err := r.Entry(a.ID)
+		if err == nil && a.Answered != 0 {
+			a.Answer, err = r.Answer(a.ID)
+		}
+		if err != nil {
+			return err
+		} else if a.Question = asked.Question; a.Question == nil {
+			return fmt.Errorf("the session is damaged: entry %d does not hold the question that is pending", a.ID)
+		}
 	}
-	return infos, err
-}
-
-func (s *strand) info() record.StrandInfo {
-	info := record.StrandInfo{
-		Name: s.state.Name, Config: s.config, Leaf: s.state.Leaf,
-		Last: s.state.Last, Queued: len(s.state.Queue), Totals: s.state.Totals,
-	}
-	if s.state.Run != nil {
-		info.Open = s.state.Run.ID
-	}
-	return info
+	return nil
 }

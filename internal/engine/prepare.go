@@ -37,7 +37,7 @@ func (j *job) prepare(ctx context.Context, r planner.Request, head model.Model, 
 // basis is a digest of the settings whose change calls for a new pin.
 func (j *job) basis(m model.Info) string {
 	c := j.strand.config
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %q %q", m.Name, m.Thinking, m.ContextWindow, j.e.config.Instructions, c.Instructions, j.e.tools.specs(c.Tools)))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %q %q %q", m.Name, m.Thinking, m.ContextWindow, j.e.config.Instructions, c.Instructions, c.Dir, j.e.tools.specs(c.Tools)))
 	return hex.EncodeToString(sum[:12])
 }
 

@@ -34,7 +34,7 @@ func (j *job) ask(ctx context.Context, r planner.Request) (planner.Event, error)
 	if err != nil {
 		return nil, err
 	}
-	w, err := j.e.snapshot(j.strand)
+	w, err := j.e.snapshot(j.name)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (j *job) ask(ctx context.Context, r planner.Request) (planner.Event, error)
 
 	req := w.Request()
 	req.CacheKey = j.e.store.ID()
-	reply, err := j.attempt(ctx, chain[link], req, "", j.preview)
+	reply, err := j.attempt(ctx, chain[link], req, "", j.preview())
 	if err == nil {
 		info, calls := chain[link].Info(), reply.Message.Calls()
 		j.strand.resultRoom.Store(int64(w.ResultRoom(j.e.budget(info)) / max(1, len(calls))))
@@ -131,10 +131,14 @@ func failure(err error) *model.Error {
 	return &model.Error{Kind: model.Rejected, Message: err.Error()}
 }
 
-func (j *job) preview(d model.Delta) {
-	kind := record.EventText
-	if d.Kind == model.PartReasoning {
-		kind = record.EventReasoning
+// preview returns what shows a reply as it comes.
+func (j *job) preview() func(model.Delta) {
+	reasoning, text := j.fly(record.EventReasoning, 0, nil), j.fly(record.EventText, 0, nil)
+	return func(d model.Delta) {
+		if d.Kind == model.PartReasoning {
+			reasoning.show(d.Text)
+		} else {
+			text.show(d.Text)
+		}
 	}
-	j.e.hub.publish(record.Event{Type: kind, Strand: j.name, Run: j.run, Text: d.Text})
 }

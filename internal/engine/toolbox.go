@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/heddle-agent/heddle/internal/planner"
 	"github.com/heddle-agent/heddle/model"
@@ -21,9 +21,18 @@ type toolbox struct {
 
 type offered struct {
 	tool.Tool
-	feature string
-	// validator compiles the schema at the first call, to keep that out of start-up.
-	validator func() (*tool.Validator, error)
+	feature  string
+	compiled atomic.Pointer[tool.Validator]
+}
+
+// validator compiles the schema at the first call, to keep that out of start-up.
+func (t *offered) validator() (v *tool.Validator, err error) {
+	if v = t.compiled.Load(); v == nil {
+		if v, err = tool.NewValidator(t.Schema); err == nil {
+			t.compiled.Store(v)
+		}
+	}
+	return v, err
 }
 
 func newToolbox(features []Feature) (*toolbox, error) {
@@ -61,7 +70,7 @@ func (b *toolbox) add(feature string, t tool.Tool) error {
 	case t.Schema == nil:
 		return fmt.Errorf("its Schema is not JSON")
 	}
-	o := &offered{t, feature, sync.OnceValues(func() (*tool.Validator, error) { return tool.NewValidator(t.Schema) })}
+	o := &offered{Tool: t, feature: feature}
 	b.inOrder, b.byName[t.Name] = append(b.inOrder, o), o
 	return nil
 }

@@ -13,15 +13,14 @@ import (
 	"github.com/heddle-agent/heddle/record"
 )
 
-// ErrNoStrand means that the session has no strand of that name.
-var ErrNoStrand = errors.New("no such strand")
-
 // txn gathers the plans of one commit. Nothing in the engine changes until that
 // commit succeeds. Its user holds the engine's lock throughout.
 type txn struct {
 	e       *Engine
 	tx      store.Tx
 	changes map[string]*change
+	// runs are those that the txn has asked for.
+	runs []record.RunID
 	// unpause lets every strand go on, from this commit.
 	unpause bool
 }
@@ -32,50 +31,72 @@ type change struct {
 	state   planner.Strand
 	encoded json.RawMessage
 	effects []planner.Effect
+	// config is the strand's new settings, if any.
+	config *record.StrandConfig
+	// edited has the keys of queued inputs that are to be written again.
+	edited []string
+	// moved says that the strand is now on another branch.
+	moved bool
 }
 
 func (e *Engine) begin() *txn {
 	return &txn{e: e, tx: store.Tx{Registers: map[string]json.RawMessage{}}, changes: map[string]*change{}}
 }
 
-// step plans an event for a strand, and returns the run that it concerns.
-func (t *txn) step(name string, event planner.Event) (record.RunID, error) {
-	c := t.changes[name]
-	if c == nil {
-		s := t.e.strands[name]
-		if s == nil {
-			return "", fmt.Errorf("%w: %q", ErrNoStrand, name)
+func (t *txn) change(name string) (*change, error) {
+	if t.changes[name] == nil {
+		s, err := t.e.strands.find(name)
+		if err != nil {
+			return nil, err
 		}
-		c = &change{strand: s, state: s.state}
-		t.changes[name] = c
+		t.changes[name] = &change{strand: s, state: s.state}
+	}
+	return t.changes[name], nil
+}
+
+// names lists the strands in order, with those that the txn creates.
+func (t *txn) names() []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(t.e.strands)), maps.Keys(t.changes))
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (t *txn) step(name string, event planner.Event) error {
+	_, err := t.plan(name, event)
+	return err
+}
+
+// plan adds to the txn what follows from an event on a strand.
+func (t *txn) plan(name string, event planner.Event) (planner.Plan, error) {
+	c, err := t.change(name)
+	if err != nil {
+		return planner.Plan{}, err
 	}
 	plan, err := planner.Step(planner.Env{
 		Now:       time.Now().UTC(),
 		LastEntry: t.e.lastEntry + record.EntryID(len(t.tx.Entries)),
 		Paused:    t.e.paused && !t.unpause,
-		Reviewed:  slices.ContainsFunc(t.e.config.Features, func(f Feature) bool { return f.RunEnd != nil }),
+		Reviewed:  t.e.config.Held || slices.ContainsFunc(t.e.config.Features, func(f Feature) bool { return f.RunEnd != nil }),
 		Retry:     t.e.config.Retry,
 	}, c.state, event)
 	if err != nil {
-		return "", fmt.Errorf("strand %s: %w", name, err)
+		return plan, fmt.Errorf("strand %s: %w", name, err)
 	}
 	c.state, c.effects = plan.Strand, append(c.effects, plan.Effects...)
 	t.tx.Entries = append(t.tx.Entries, plan.Entries...)
 	t.tx.Charges = append(t.tx.Charges, plan.Charges...)
-	return plan.Run, nil
+	return plan, nil
 }
 
 // proceed ends the engine's pause. It comes last in a txn, so that an input is
 // queued before the interrupted run that it steers sends anything.
 func (t *txn) proceed() error {
-	if !t.e.paused {
+	if !t.e.paused || t.e.config.Held {
 		return nil
 	}
 	t.unpause = true
-	names := slices.AppendSeq(slices.Collect(maps.Keys(t.e.strands)), maps.Keys(t.changes))
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		if _, err := t.step(name, planner.Proceed{}); err != nil {
+	for _, name := range t.names() {
+		if err := t.step(name, planner.Proceed{}); err != nil {
 			return err
 		}
 	}
@@ -96,6 +117,12 @@ func (t *txn) commit() (record.Seq, error) {
 	e.paused = e.paused && !t.unpause
 	for name, c := range t.changes {
 		c.strand.state, c.strand.encoded, e.strands[name] = c.state, c.encoded, c.strand
+		if c.config != nil {
+			c.strand.config, c.strand.basis = *c.config, ""
+		}
+		if c.moved {
+			c.strand.window = nil
+		}
 	}
 	for i := range t.tx.Entries {
 		e.announce(&t.tx.Entries[i])
@@ -132,6 +159,9 @@ func (e *Engine) announce(entry *record.Entry) {
 		w.Add(*entry)
 	}
 	e.hub.publish(entryEvent(entry))
+	if a := entry.Answer; a != nil && e.inquiries[a.Question] != nil {
+		e.inquiries[a.Question].wake()
+	}
 	if w := e.waiters[entry.Run]; w != nil && entry.Outcome != nil {
 		w.outcome = *entry.Outcome
 		close(w.ended)

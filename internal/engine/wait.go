@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/heddle-agent/heddle/record"
 )
@@ -48,7 +47,7 @@ func (e *Engine) waiter(run record.RunID) (*waiter, error) {
 	case err != nil:
 		return nil, err
 	case outcome == nil:
-		return nil, fmt.Errorf("the session has no run %q", run)
+		return nil, record.Invalidf("the session has no run %q", run)
 	default:
 		return &waiter{outcome: *outcome}, nil
 	}

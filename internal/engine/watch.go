@@ -2,10 +2,8 @@ package engine
 
 import (
 	"context"
-	"iter"
 	"slices"
 
-	"github.com/heddle-agent/heddle/internal/store"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -18,17 +16,29 @@ type Watcher struct {
 	// behind says that the store has entries that are not in the inbox.
 	behind bool
 	ready  []record.Event
+	// calls has, by strand, the calls of the latest reply that Next has announced.
+	calls map[string][]int
 }
 
-// Watch follows the entries after the given one and, with previews, the text of
-// replies and calls as it comes. The caller must close the watcher.
-func (e *Engine) Watch(after record.EntryID, previews bool) *Watcher {
+// Watch says what a [Watcher] follows.
+type Watch struct {
+	After             record.EntryID
+	Previews, Changes bool
+}
+
+// Watch starts to follow the session. The caller must close the watcher.
+func (e *Engine) Watch(watch Watch) *Watcher {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	w := &Watcher{e: e, inbox: &inbox{previews: previews, wake: make(chan struct{}, 1)}, seen: after, behind: after < e.lastEntry}
+	// The first hint covers whatever changed between the caller's last look and now.
+	in := &inbox{Watch: watch, wake: make(chan struct{}, 1), lagged: true, changed: watch.Changes}
+	w := &Watcher{e: e, inbox: in, seen: watch.After, behind: watch.After < e.lastEntry, calls: map[string][]int{}}
 	e.hub.mu.Lock()
-	defer e.hub.mu.Unlock()
-	e.hub.readers = append(e.hub.readers, w.inbox)
+	e.hub.readers = append(e.hub.readers, in)
+	e.hub.mu.Unlock()
+	if !w.behind {
+		w.ready = e.hub.rejoin(in)
+	}
 	return w
 }
 
@@ -46,11 +56,7 @@ func (w *Watcher) Next(ctx context.Context) (record.Event, error) {
 	for {
 		for len(w.ready) > 0 {
 			event := w.ready[0]
-			w.ready = w.ready[1:]
-			if event.Entry == nil {
-				return event, nil
-			} else if event.Entry.ID > w.seen {
-				w.seen = event.Entry.ID
+			if w.ready[0], w.ready = (record.Event{}), w.ready[1:]; w.news(event) {
 				return event, nil
 			}
 		}
@@ -58,6 +64,21 @@ func (w *Watcher) Next(ctx context.Context) (record.Event, error) {
 			return record.Event{}, err
 		}
 	}
+}
+
+// news notes an event, and reports whether it is one that catching up has not repeated.
+func (w *Watcher) news(e record.Event) bool {
+	switch {
+	case e.Entry != nil && e.Entry.ID <= w.seen, e.Call != nil && slices.Contains(w.calls[e.Strand], e.Index):
+		return false
+	case e.Call != nil:
+		w.calls[e.Strand] = append(w.calls[e.Strand], e.Index)
+	case e.Entry != nil:
+		if w.seen = e.Entry.ID; e.Entry.Kind == record.KindReply {
+			delete(w.calls, e.Strand)
+		}
+	}
+	return true
 }
 
 func (w *Watcher) fill(ctx context.Context) error {
@@ -72,17 +93,14 @@ func (w *Watcher) fill(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if w.ready, w.behind = w.e.hub.take(w.inbox); w.behind {
-		w.ready = nil
-	} else if len(w.ready) == 0 {
+	if w.ready, w.behind = w.e.hub.take(w.inbox); !w.behind && len(w.ready) == 0 {
 		return stopped
 	}
 	return nil
 }
 
 func (w *Watcher) catchUp() error {
-	// Whatever waits in the inbox is in the store too, or previews what is. The
-	// lock keeps a commit from falling between the two.
+	// The lock keeps a commit from falling between the last page and what is in flight.
 	w.e.mu.Lock()
 	defer w.e.mu.Unlock()
 	entries, err := w.e.store.Entries(w.seen, pageSize)
@@ -95,45 +113,9 @@ func (w *Watcher) catchUp() error {
 		w.ready = append(w.ready, entryEvent(&entries[i]))
 	}
 	if w.behind = len(entries) == pageSize; !w.behind {
-		w.ready = append(w.ready, current(w.e.hub.take(w.inbox))...)
+		w.ready = append(w.ready, w.e.hub.rejoin(w.inbox)...)
 	}
 	return nil
 }
 
-// current keeps the previews that no entry of their strand has overtaken.
-func current(events []record.Event, _ bool) []record.Event {
-	overtaken := map[string]bool{}
-	var kept []record.Event
-	for _, e := range slices.Backward(events) {
-		if e.Entry != nil {
-			overtaken[e.Strand] = true
-		} else if !overtaken[e.Strand] {
-			kept = append(kept, e)
-		}
-	}
-	slices.Reverse(kept)
-	return kept
-}
-
 const pageSize = 128
-
-// Entries yields the entries that follow after, reading a page at a time.
-func Entries(r *store.Reader, after record.EntryID) iter.Seq2[record.Entry, error] {
-	return func(yield func(record.Entry, error) bool) {
-		for last := after; ; {
-			page, err := r.Entries(last, pageSize)
-			if err != nil {
-				yield(record.Entry{}, err)
-				return
-			}
-			for _, e := range page {
-				if last = e.ID; !yield(e, nil) {
-					return
-				}
-			}
-			if len(page) < pageSize {
-				return
-			}
-		}
-	}
-}

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"fmt"
-
 	"github.com/heddle-agent/heddle/internal/planner"
 	"github.com/heddle-agent/heddle/internal/store"
 	"github.com/heddle-agent/heddle/internal/window"
@@ -29,9 +27,10 @@ func loadWindow(r *store.Reader, s planner.Strand) (*window.Window, error) {
 }
 
 // snapshot returns a strand's window as it is now.
-func (e *Engine) snapshot(s *strand) (_ window.Window, err error) {
+func (e *Engine) snapshot(name string) (_ window.Window, err error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	s := e.strands[name]
 	if s.window == nil {
 		if s.window, err = loadWindow(e.Reader(), s.state); err != nil {
 			return window.Window{}, err
@@ -58,17 +57,17 @@ func (e *Engine) learnWindow(m model.Info, stated int) {
 
 // Context says how full a strand's window is.
 func (e *Engine) Context(name string) (record.Context, error) {
-	e.mu.Lock()
-	s := e.strands[name]
-	e.mu.Unlock()
-	if s == nil {
-		return record.Context{}, fmt.Errorf("%w: %q", ErrNoStrand, name)
+	info, err := e.Strand(name)
+	if err != nil {
+		return record.Context{}, err
+	} else if e.config.Held {
+		return StoredContext(e.Reader(), name)
 	}
-	chain, err := e.config.Models(s.config.Model)
+	chain, err := e.config.Models(info.Config.Model)
 	if err != nil {
 		return record.Context{}, err
 	}
-	w, err := e.snapshot(s)
+	w, err := e.snapshot(name)
 	return w.Context(e.budget(chain[0].Info())), err
 }
 
@@ -77,10 +76,12 @@ func StoredContext(r *store.Reader, name string) (record.Context, error) {
 	strands, err := loadStrands(r)
 	if err != nil {
 		return record.Context{}, err
-	} else if strands[name] == nil {
-		return record.Context{}, fmt.Errorf("%w: %q", ErrNoStrand, name)
 	}
-	w, err := loadWindow(r, strands[name].state)
+	s, err := strands.find(name)
+	if err != nil {
+		return record.Context{}, err
+	}
+	w, err := loadWindow(r, s.state)
 	if err != nil {
 		return record.Context{}, err
 	}

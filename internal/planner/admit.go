@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -16,7 +17,7 @@ var (
 	// ErrBusy refuses a prompt for a strand that has a run open.
 	ErrBusy = errors.New("a run is open; steer it, queue a follow-up, or abort it")
 	// ErrQueueFull refuses an input beyond [MaxQueue].
-	ErrQueueFull = fmt.Errorf("%d inputs are already queued; wait for the run to take them", MaxQueue)
+	ErrQueueFull = record.Invalidf("%d inputs are already queued; wait for the run to take them", MaxQueue)
 )
 
 // Admit offers an input to the strand.
@@ -34,7 +35,7 @@ func (a Admit) apply(s *step) error {
 		return ErrQueueFull
 	}
 	s.Strand.Inputs++
-	q := Queued{Number: s.Strand.Inputs, Input: a.Input}
+	q := record.Queued{Number: s.Strand.Inputs, Input: a.Input}
 	// A run that is being aborted can take nothing more, so a steer follows it.
 	if open != nil && !open.Aborted && a.Delivery == record.Steer {
 		open.Limits = cmp.Or(a.Input.Limits, open.Limits)
@@ -88,16 +89,55 @@ func (a Abort) apply(s *step) error {
 		run.Aborted = true
 		s.Effects = append(s.Effects, Cancel{})
 	} else if i := s.Strand.queued(a.Run); i >= 0 {
-		s.Strand.Queue = slices.Delete(s.Strand.Queue, i, i+1)
-		outcome := record.Outcome{Run: a.Run, Status: record.Aborted, Reason: "withdrawn before it started"}
-		s.write(record.Entry{Kind: record.KindEnd, Run: a.Run, Outcome: &outcome})
+		s.withdraw(i)
 	}
 	return nil
 }
 
+// Edit replaces the parts of a queued input.
+type Edit struct {
+	Number int
+	Parts  []model.Part
+}
+
+func (e Edit) apply(s *step) error {
+	i, err := s.numbered(e.Number)
+	if err == nil {
+		s.Strand.Queue[i].Input.Parts = e.Parts
+	}
+	return err
+}
+
+// Withdraw takes an input out of the queue.
+type Withdraw struct{ Number int }
+
+func (w Withdraw) apply(s *step) error {
+	i, err := s.numbered(w.Number)
+	if err == nil {
+		s.withdraw(i)
+	}
+	return err
+}
+
+func (s *step) numbered(n int) (int, error) {
+	i := slices.IndexFunc(s.Strand.Queue, func(q record.Queued) bool { return q.Number == n })
+	if i < 0 {
+		return 0, fmt.Errorf("%w: input %d is not in the queue; it has been read or withdrawn", ErrStale, n)
+	}
+	return i, nil
+}
+
+func (s *step) withdraw(i int) {
+	run := s.Strand.Queue[i].Run
+	if s.Strand.Queue = slices.Delete(s.Strand.Queue, i, i+1); run != "" {
+		outcome := record.Outcome{Run: run, Status: record.Aborted, Reason: "withdrawn before it started"}
+		s.write(record.Entry{Kind: record.KindEnd, Run: run, Outcome: &outcome})
+	}
+}
+
 // startNext starts the oldest follow-up, if there is one.
 func (s *step) startNext() bool {
-	i := slices.IndexFunc(s.Strand.Queue, func(q Queued) bool { return q.Run != "" })
+	i := slices.IndexFunc(s.Strand.Queue, func(q record.Queued) bool { return q.Run != "" })
 	if i >= 0 {
 		s.start(s.Strand.Queue[i].Run)
 	}
@@ -116,7 +156,7 @@ func (s *step) start(id record.RunID) {
 // order of their admission, and reports whether there were any.
 func (s *step) land() bool {
 	run, before := s.run(), len(s.Strand.Queue)
-	s.Strand.Queue = slices.DeleteFunc(s.Strand.Queue, func(q Queued) bool {
+	s.Strand.Queue = slices.DeleteFunc(s.Strand.Queue, func(q record.Queued) bool {
 		if q.Run != "" && q.Run != run.ID {
 			return false
 		}

@@ -51,14 +51,22 @@ type Returned struct {
 	Lost bool
 	// Interrupted says that the call was stopped before its end.
 	Interrupted bool
+	// Unrun says that it was stopped before it had any effect. Result is ignored.
+	Unrun bool
 }
 
 func (r Returned) apply(s *step) error {
 	batch := &s.run().Batch
 	c := &batch.Calls[r.Index]
-	c.busy, c.Result = false, &r.Result
-	if r.Lost {
+	switch c.busy, c.Waiting = false, r.Unrun && !c.Acted; {
+	case c.Waiting: // an abort answers it, and otherwise it starts again
+		return nil
+	case r.Unrun:
+		c.refuse("Not run: the run was stopped before this call began its work. Send it again if it is still wanted.")
+	case r.Lost:
 		c.lose()
+	default:
+		c.Result = &r.Result
 	}
 	if !r.Lost && !r.Interrupted || s.run().Aborted {
 		return nil
@@ -78,7 +86,7 @@ func (c *Call) lose() {
 
 func (s *step) advanceBatch() bool {
 	run := s.run()
-	if run.Aborted {
+	if s.voidOrphans(run); run.Aborted {
 		run.Batch.abandon()
 	} else if !s.env.Paused {
 		s.dispatch(&run.Batch)
@@ -102,7 +110,7 @@ func (b *Batch) abandon() {
 	for i := b.Written; i < len(b.Calls); i++ {
 		switch c := &b.Calls[i]; {
 		case c.busy || c.Result != nil:
-		case c.Started:
+		case c.Started && !c.Waiting:
 			c.lose()
 		default:
 			c.refuse("Not run: the user stopped the run first.")
@@ -125,8 +133,10 @@ func (s *step) dispatch(b *Batch) {
 			continue
 		}
 		if !c.busy && !slices.ContainsFunc(ahead, c.Claim.Conflicts) {
-			s.Effects = append(s.Effects, Invoke{Reply: b.Reply, Index: i, Call: c.Call, Interrupted: c.Started, ReplaySafe: c.ReplaySafe})
-			c.Started, c.busy = true, true
+			interrupted := c.Started && !c.Waiting
+			s.Effects = append(s.Effects, Invoke{Reply: b.Reply, Index: i, Call: c.Call, Interrupted: interrupted, ReplaySafe: c.ReplaySafe})
+			// A call that starts again may not ask this time, so it is Waiting only once it has.
+			c.Started, c.busy, c.Waiting, c.Acted = true, true, false, c.Acted || interrupted && c.ReplaySafe
 			running++
 		}
 		ahead = append(ahead, c.Claim)

@@ -22,7 +22,7 @@ func (s *step) advanceEnding() bool {
 }
 
 func (s *step) steered() bool {
-	return slices.ContainsFunc(s.Strand.Queue, func(q Queued) bool { return q.Run == "" })
+	return slices.ContainsFunc(s.Strand.Queue, func(q record.Queued) bool { return q.Run == "" })
 }
 
 func (s *step) keepGoing() {

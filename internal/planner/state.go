@@ -29,18 +29,10 @@ type Strand struct {
 	// Inputs counts what was ever admitted. It numbers queued inputs and runs.
 	Inputs int `json:"inputs"`
 	// Queue is held, after an abort, when it is not empty and there is no Run.
-	Queue  []Queued      `json:"-"`
-	Run    *Run          `json:"run,omitempty"`
-	Last   record.RunID  `json:"last,omitempty"`
-	Totals record.Totals `json:"totals"`
-}
-
-// Queued is an input that is not yet in the tree.
-type Queued struct {
-	Number int `json:"number"`
-	// Run is the run that a follow-up will start. A steer has none.
-	Run   record.RunID `json:"run,omitempty"`
-	Input record.Input `json:"input"`
+	Queue  []record.Queued `json:"-"`
+	Run    *Run            `json:"run,omitempty"`
+	Last   record.RunID    `json:"last,omitempty"`
+	Totals record.Totals   `json:"totals"`
 }
 
 // Phase is what a run is waiting for.
@@ -118,6 +110,11 @@ type Call struct {
 	Traits
 	// Started is the intent to run the call.
 	Started bool `json:"started,omitempty"`
+	// Waiting says that it has had no effect all the same, so that it may start again.
+	Waiting bool `json:"waiting,omitempty"`
+	// Acted says that it may have had one, whatever it asks from now on.
+	Acted bool    `json:"acted,omitempty"`
+	Asked []Asked `json:"asked,omitempty"`
 
 	// Call is in the reply's entry.
 	Call model.Call `json:"-"`
@@ -139,6 +136,9 @@ func (s Strand) clone() Strand {
 	if s.Run != nil {
 		run := *s.Run
 		run.Batch.Calls = slices.Clone(run.Batch.Calls)
+		for i, c := range run.Batch.Calls {
+			run.Batch.Calls[i].Asked = slices.Clone(c.Asked)
+		}
 		run.Batch.Notes = slices.Clip(run.Batch.Notes)
 		s.Run = &run
 	}
@@ -150,7 +150,12 @@ func (s Strand) Pending(run record.RunID) bool {
 	return s.Run != nil && s.Run.ID == run || s.queued(run) >= 0
 }
 
+// Parked reports whether a call of the open batch has a result that is not yet in the tree.
+func (s Strand) Parked(index int) bool {
+	return s.Run != nil && index < len(s.Run.Batch.Calls) && s.Run.Batch.Calls[index].Result != nil
+}
+
 // queued finds the follow-up that will start run, or returns -1.
 func (s Strand) queued(run record.RunID) int {
-	return slices.IndexFunc(s.Queue, func(q Queued) bool { return q.Run == run && run != "" })
+	return slices.IndexFunc(s.Queue, func(q record.Queued) bool { return q.Run == run && run != "" })
 }

@@ -27,6 +27,9 @@ type Plan struct {
 	Effects []Effect
 	// Run is the run that an admitted input or a resumption belongs to.
 	Run record.RunID
+	// Asked is the question that a call is to wait for, and Taken an answer that it may now use.
+	Asked Asked
+	Taken *record.Answer
 }
 
 // Event is something that happened to a strand.
@@ -121,7 +124,7 @@ func (s *step) enter(phase Phase) {
 func (s *step) write(e record.Entry) record.EntryID {
 	s.env.LastEntry++
 	e.ID, e.Parent, e.Strand, e.Time = s.env.LastEntry, s.Strand.Leaf, s.Strand.Name, s.env.Now
-	if e.Run == "" {
+	if e.Run == "" && s.run() != nil {
 		e.Run = s.run().ID
 	}
 	s.Strand.Leaf = e.ID

@@ -99,8 +99,7 @@ func (p *play) move() bool {
 	case len(busy) > 0:
 		time.Sleep(hint / 2) // a retry wait
 	case len(held) > 0:
-		_, err := p.engine.Resume(held[0].Name, record.Limits{})
-		p.acknowledged(err)
+		p.acknowledged(p.do(engine.Resume{Strand: held[0].Name}))
 	default:
 		return false
 	}
@@ -125,6 +124,11 @@ func (p *play) openGate() {
 	})
 }
 
+func (p *play) do(action engine.Action) error {
+	_, err := p.engine.Commit(engine.Write{Actions: []engine.Action{action}})
+	return err
+}
+
 // acknowledged reports whether a request is known to be on disk.
 func (p *play) acknowledged(err error) bool {
 	if err != nil && !errors.Is(err, errDead) {
@@ -138,7 +142,7 @@ func (p *play) createStrands() {
 	for _, name := range p.script.strands()[1:] {
 		w.Strands = append(w.Strands, engine.NewStrand{Name: name})
 	}
-	_, _, err := p.engine.Commit(w)
+	_, err := p.engine.Commit(w)
 	p.created = errors.Is(err, engine.ErrStrandExists) || p.acknowledged(err)
 }
 
@@ -150,9 +154,9 @@ func (p *play) send() {
 		how = record.Steer
 	}
 	mark := "fact/" + in.text
-	_, _, err := p.engine.Commit(engine.Write{
+	_, err := p.engine.Commit(engine.Write{
 		Expect: map[string]record.Seq{mark: 0}, Registers: map[string]json.RawMessage{mark: []byte("true")},
-		Deliveries: []engine.Delivery{{Strand: in.strand, How: how, Input: record.Input{Parts: []model.Part{model.Text(in.text)}}}},
+		Actions: []engine.Action{engine.Delivery{Strand: in.strand, How: how, Input: record.Input{Parts: []model.Part{model.Text(in.text)}}}},
 	})
 	if errors.Is(err, store.ErrConflict) || p.acknowledged(err) {
 		p.sent, p.unsent = append(p.sent, in), p.unsent[1:]
@@ -176,7 +180,7 @@ func (p *play) inject(kind faultKind) {
 		// Twice, since the second must change nothing, even if the run is over by then.
 		run := busy[p.moves%len(busy)].Open
 		for range 2 {
-			acknowledged := p.acknowledged(p.engine.Abort(run))
+			acknowledged := p.acknowledged(p.do(engine.Abort{Run: run}))
 			p.locked(func() { p.aborted[run] = p.aborted[run] || acknowledged })
 		}
 	}

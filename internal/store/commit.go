@@ -24,12 +24,13 @@ type Tx struct {
 	Entries []record.Entry
 	// Registers maps keys to new values; nil deletes.
 	Registers map[string]json.RawMessage
+	Trail     []Mark
 	Charges   []record.Charge
 }
 
 // Empty reports whether tx has nothing to check or write.
 func (tx *Tx) Empty() bool {
-	return len(tx.Expect)+len(tx.Entries)+len(tx.Registers)+len(tx.Charges) == 0
+	return len(tx.Expect)+len(tx.Entries)+len(tx.Registers)+len(tx.Trail)+len(tx.Charges) == 0
 }
 
 // Commit returns once tx is on disk. After any error but [ErrConflict] the
@@ -81,11 +82,13 @@ func (s *Store) check(expect map[string]record.Seq) error {
 
 func (s *Store) write(tx Tx, seq record.Seq) error {
 	for _, e := range tx.Entries {
-		var ends *record.RunID
-		if e.Outcome != nil {
-			ends = &e.Outcome.Run
+		err := s.insert("INSERT INTO entries (body, id, parent, kind, ends) VALUES (?, ?, ?, ?, ?)", e, int64(e.ID), int64(e.Parent), string(e.Kind), ends(e))
+		if err != nil {
+			return err
 		}
-		if err := s.insert("INSERT INTO entries (body, id, parent, ends) VALUES (?, ?, ?, ?)", e, e.ID, e.Parent, ends); err != nil {
+	}
+	for _, m := range tx.Trail {
+		if err := s.exec("INSERT INTO trail (entry, results, key, value) VALUES (?, ?, ?, ?)", m.Entry, m.Results, m.Key, string(m.Value)); err != nil {
 			return err
 		}
 	}
@@ -107,6 +110,19 @@ func (s *Store) write(tx Tx, seq record.Seq) error {
 	}
 	return nil
 }
+
+// ends names the run or the question that an entry closes, which no second entry can.
+func ends(e record.Entry) *string {
+	switch {
+	case e.Outcome != nil:
+		return new(string(e.Outcome.Run))
+	case e.Answer != nil:
+		return new(questionName(e.Answer.Question))
+	}
+	return nil
+}
+
+func questionName(id record.EntryID) string { return fmt.Sprint("?", id) }
 
 // insert runs a statement whose first argument is body as JSON.
 func (s *Store) insert(query string, body any, args ...any) error {

@@ -18,8 +18,7 @@ type conn struct {
 }
 
 func dial(path, mode string) (*conn, error) {
-	source := url.URL{Scheme: "file", Path: path, RawQuery: "mode=" + mode + "&_pragma=busy_timeout(5000)"}
-	db, err := sql.Open("sqlite", source.String())
+	db, err := sql.Open("sqlite", address(path, "mode="+mode+"&_pragma=busy_timeout(5000)"))
 	if err != nil {
 		return nil, err
 	}
@@ -30,10 +29,19 @@ func dial(path, mode string) (*conn, error) {
 	return &conn{db: db, sql: c, prepared: map[string]*sql.Stmt{}}, nil
 }
 
-func (c *conn) close() error {
+func address(path, query string) string {
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: query}).String()
+}
+
+func (c *conn) unprepare() {
 	for _, stmt := range c.prepared {
 		stmt.Close()
 	}
+	clear(c.prepared)
+}
+
+func (c *conn) close() error {
+	c.unprepare()
 	return errors.Join(c.sql.Close(), c.db.Close())
 }
 

@@ -17,9 +17,10 @@ func migrations() []string {
 	return []string{`
 		CREATE TABLE head (id TEXT NOT NULL, epoch INTEGER NOT NULL) STRICT;
 		INSERT INTO head VALUES (lower(hex(randomblob(16))), 0);
-		CREATE TABLE entries (id INTEGER PRIMARY KEY, parent INTEGER NOT NULL, ends TEXT, body TEXT NOT NULL) STRICT;
+		CREATE TABLE entries (id INTEGER PRIMARY KEY, parent INTEGER NOT NULL, kind TEXT NOT NULL, ends TEXT, body TEXT NOT NULL) STRICT;
 		CREATE UNIQUE INDEX outcomes ON entries (ends) WHERE ends IS NOT NULL;
 		CREATE TABLE registers (key TEXT PRIMARY KEY, seq INTEGER NOT NULL, value TEXT NOT NULL) STRICT;
+		CREATE TABLE trail (id INTEGER PRIMARY KEY, entry INTEGER NOT NULL, results INTEGER NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL) STRICT;
 		CREATE TABLE usage (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;`,
 	}
 }

@@ -82,6 +82,14 @@ func (r *Reader) Close() error {
 	return r.close()
 }
 
+// Trim frees the page cache and the prepared statements.
+func (r *Reader) Trim() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.unprepare()
+	_ = r.script("PRAGMA shrink_memory") // it fails only on a file that is closed, which holds nothing
+}
+
 // ID is random, and was chosen when the session was created.
 func (r *Reader) ID() string { return r.id }
 
@@ -113,12 +121,29 @@ func (r *Reader) LastEntry() (record.EntryID, error) {
 func (r *Reader) Entry(id record.EntryID) (record.Entry, error) {
 	entries, err := bodies[record.Entry](r, "SELECT body FROM entries WHERE id = ?", id)
 	if err == nil && len(entries) == 0 {
-		err = fmt.Errorf("session %s has no entry %d", r.path, id)
+		err = noEntry(id)
 	}
 	if err != nil {
 		return record.Entry{}, err
 	}
 	return entries[0], nil
+}
+
+func noEntry(id record.EntryID) error { return record.Invalidf("the session has no entry %d", id) }
+
+// Before lists the entries just before id, oldest first: the last of them, and as many more as fit the limits.
+func (r *Reader) Before(id record.EntryID, limit, maxBytes int) ([]record.Entry, error) {
+	var first record.EntryID
+	// SQLite knows the length of a body without reading it.
+	err := r.read(`SELECT coalesce(min(id), ?1) FROM (
+			SELECT id, sum(size) OVER newest AS total, row_number() OVER newest AS n
+			FROM (SELECT id, octet_length(body) AS size FROM entries WHERE id < ?1 ORDER BY id DESC LIMIT ?2)
+			WINDOW newest AS (ORDER BY id DESC))
+		WHERE n = 1 OR total <= ?3`, []any{id, limit, maxBytes}, func() error { return nil }, &first)
+	if err != nil {
+		return nil, err
+	}
+	return bodies[record.Entry](r, "SELECT body FROM entries WHERE id >= ? AND id < ? ORDER BY id", first, id)
 }
 
 // Entries lists up to limit entries that follow after, oldest first.
@@ -141,6 +166,15 @@ func (r *Reader) Outcome(run record.RunID) (*record.Outcome, error) {
 		return nil, err
 	}
 	return entries[0].Outcome, nil
+}
+
+// Answer returns what settled a question, or nil if nothing has.
+func (r *Reader) Answer(question record.EntryID) (*record.Answer, error) {
+	entries, err := bodies[record.Entry](r, "SELECT body FROM entries WHERE ends = ?", questionName(question))
+	if err != nil || len(entries) == 0 {
+		return nil, err
+	}
+	return entries[0].Answer, nil
 }
 
 // Charges lists the usage ledger, oldest first.

@@ -23,6 +23,9 @@ var ErrLocked = errors.New("another process has it open; wait for that one to fi
 // releasing its lock.
 const lockPatience = 250 * time.Millisecond
 
+// durable has each commit synced. fullfsync makes a sync reach the disk on macOS; elsewhere it does nothing.
+const durable = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;"
+
 // Store is a session's only writer. It is safe for concurrent use.
 type Store struct {
 	Reader
@@ -105,9 +108,8 @@ func (s *Store) claim(steps []string) error {
 }
 
 func (s *Store) configure() error {
-	// A log that is reused soon is overwritten and not extended, which is cheaper to
-	// sync. fullfsync makes a sync reach the disk on macOS; elsewhere it does nothing.
-	settings := "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -512; PRAGMA wal_autocheckpoint = 256;"
+	// A log that is reused soon is overwritten and not extended, which is cheaper to sync.
+	settings := durable + "PRAGMA cache_size = -512; PRAGMA wal_autocheckpoint = 256;"
 	var pages int
 	if err := s.scanOne("PRAGMA page_count", nil, &pages); err != nil {
 		return err

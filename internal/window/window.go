@@ -95,15 +95,18 @@ func (w *Window) compact(e record.Entry) {
 	})
 }
 
+const unanswered = "Not run on this branch of the conversation, which starts from before the call had a result. " +
+	"It may have run on another branch, so check before you repeat it."
+
 // pair answers the calls that a branch left behind by forking before their results.
 func (w *Window) pair(next record.Entry) {
 	switch {
 	case next.Kind == record.KindResult:
 		w.owed = w.owed[min(1, len(w.owed)):]
-	case next.Message != nil || next.Pin != nil:
+	case next.Message != nil || next.Pin != nil || next.Kind == record.KindRewind:
 		for _, c := range w.owed {
 			w.append(source{w.sources[len(w.sources)-1].id, record.KindResult, ""}, model.Message{
-				Role: model.Tool, CallID: c.ID, ToolName: c.Name, Parts: []model.Part{model.Text("This call's result belongs to another branch of the conversation.")},
+				Role: model.Tool, CallID: c.ID, ToolName: c.Name, IsError: true, Parts: []model.Part{model.Text(unanswered)},
 			})
 		}
 		if w.owed = nil; next.Message != nil {

@@ -1,0 +1,25 @@
+package heddle
+
+import "context"
+
+// Drain starts nothing more, as if the session had been opened [Paused], and waits until
+// ctx ends for the calls under way. Before [Session.Shutdown], it spares them an interruption.
+func (s *Session) Drain(ctx context.Context) { s.engine.Drain(ctx) }
+
+// Err is nil while the session takes work. After a failed commit it says why it
+// does not, and the way on is to close the session and open it again.
+func (s *Session) Err() error { return s.engine.Err() }
+
+// Recall returns the receipt that [Once] stored under key. It is not Repeated if there is none.
+func (f *Facts) Recall(key string) (Receipt, error) {
+	done, err := f.session.engine.Recall(f.prefix + key)
+	receipt := Receipt{Seq: done.Seq, Repeated: done.Repeated}
+	for _, id := range done.Runs {
+		var run *Run
+		if id != "" {
+			run = f.session.Run(id)
+		}
+		receipt.Runs = append(receipt.Runs, run)
+	}
+	return receipt, err
+}

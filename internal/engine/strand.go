@@ -1,0 +1,186 @@
+package engine
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"sync/atomic"
+
+	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/internal/store"
+	"github.com/heddle-agent/heddle/internal/window"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+)
+
+var (
+	// ErrNoStrand means that the session has no strand of that name.
+	ErrNoStrand = errors.New("no such strand")
+	// ErrStrandExists refuses a second strand of the same name.
+	ErrStrandExists = errors.New("a strand of that name exists")
+
+	plainName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9_.:-]*$`)
+)
+
+// strand is a strand's stored state and what this process keeps beside it.
+type strand struct {
+	// config changes only while no run is open, so jobs read it without the lock.
+	config record.StrandConfig
+	state  planner.Strand
+	// encoded is state as JSON, once a commit has had to make that.
+	encoded json.RawMessage
+	// window is loaded by the first request.
+	window *window.Window
+	// resultRoom is the [tool.Call.Room] of the last reply's calls.
+	resultRoom atomic.Int64
+	// basis caches the digest that a pin must have to stay in force with that model.
+	basis   string
+	basisOf model.Info
+}
+
+type strands map[string]*strand
+
+func (all strands) find(name string) (*strand, error) {
+	if s := all[name]; s != nil {
+		return s, nil
+	}
+	return nil, fmt.Errorf("%w: %q", ErrNoStrand, name)
+}
+
+func (all strands) infos() (infos []record.StrandInfo) {
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		infos = append(infos, all[name].info())
+	}
+	return infos
+}
+
+func (all strands) queue(name string) ([]record.Queued, error) {
+	s, err := all.find(name)
+	if err != nil {
+		return nil, err
+	}
+	queue := slices.Clone(s.state.Queue)
+	for i := range queue {
+		queue[i].Input.Parts = slices.Clone(queue[i].Input.Parts)
+	}
+	return queue, nil
+}
+
+func (s *strand) info() record.StrandInfo {
+	info := record.StrandInfo{
+		Name: s.state.Name, Config: s.config, Leaf: s.state.Leaf,
+		Last: s.state.Last, Queued: len(s.state.Queue), Totals: s.state.Totals,
+	}
+	info.Config.Tools = slices.Clone(s.config.Tools)
+	if run := s.state.Run; run != nil {
+		info.Open = run.ID
+		for _, c := range run.Batch.Calls[run.Batch.Written:] {
+			if c.Started && c.Result == nil {
+				info.Calling = append(info.Calling, c.Call.Name)
+			}
+		}
+	}
+	for _, a := range s.state.Questions() {
+		if a.Answer == nil {
+			info.Questions = append(info.Questions, record.Pending{ID: a.ID, Question: *a.Question})
+		}
+	}
+	return info
+}
+
+// Strand describes one strand.
+func (e *Engine) Strand(name string) (record.StrandInfo, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	s, err := e.strands.find(name)
+	if err != nil {
+		return record.StrandInfo{}, err
+	}
+	return s.info(), nil
+}
+
+// Strands describes every strand, by name.
+func (e *Engine) Strands() []record.StrandInfo {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.strands.infos()
+}
+
+// Queue lists the inputs that wait on a strand.
+func (e *Engine) Queue(name string) ([]record.Queued, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.strands.queue(name)
+}
+
+// StoredStrands is [Engine.Strands] for a session that is only being read.
+func StoredStrands(r *store.Reader) ([]record.StrandInfo, error) {
+	all, err := loadStrands(r)
+	return all.infos(), err
+}
+
+// StoredQueue is [Engine.Queue] for a session that is only being read.
+func StoredQueue(r *store.Reader, name string) ([]record.Queued, error) {
+	all, err := loadStrands(r)
+	if err != nil {
+		return nil, err
+	}
+	return all.queue(name)
+}
+
+// NewStrand creates a strand, whose history is that of the entry From.
+type NewStrand struct {
+	Name   string
+	Config record.StrandConfig
+	From   record.EntryID
+}
+
+func (t *txn) create(n NewStrand) error {
+	switch {
+	case !plainName.MatchString(n.Name) || len(n.Name) > 128:
+		return record.Invalidf("strand %q: a name is up to 128 letters, digits and _.:-", n.Name)
+	case t.e.strands[n.Name] != nil || t.changes[n.Name] != nil:
+		return fmt.Errorf("strand %q: %w", n.Name, ErrStrandExists)
+	}
+	place, err := locate(t.e.Reader(), n.From)
+	if err != nil {
+		return err
+	}
+	empty := planner.Strand{Name: n.Name}
+	c := &change{strand: &strand{state: empty}, state: empty.At(place.Place)}
+	if c.state.Inputs, err = retiredInputs(t.e.Reader(), n.Name); err != nil {
+		return err
+	}
+	t.changes[n.Name] = c
+	place.restore(n.Name, t.tx.Registers)
+	return Configure{n.Name, n.Config}.do(t)
+}
+
+// Configure replaces the settings of an idle strand.
+type Configure struct {
+	Strand string
+	Config record.StrandConfig
+}
+
+func (c Configure) do(t *txn) error {
+	change, err := t.change(c.Strand)
+	if err != nil {
+		return err
+	} else if change.state.Run != nil {
+		return fmt.Errorf("strand %s: %w", c.Strand, planner.ErrBusy)
+	}
+	for _, name := range c.Config.Tools {
+		if t.e.tools.byName[name] == nil {
+			return record.Invalidf("strand %q: the agent has no tool %q", c.Strand, name)
+		}
+	}
+	text, err := store.Encode(c.Config)
+	if err != nil {
+		return err
+	}
+	t.tx.Registers[strandKey(c.Strand, configKey)], change.config = text, &record.StrandConfig{}
+	return json.Unmarshal(text, change.config) // as it will be read back, and sharing nothing with the caller
+}

@@ -1,0 +1,65 @@
+package heddle
+
+import (
+	"github.com/heddle-agent/heddle/internal/engine"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+)
+
+func act(a engine.Action) Op {
+	return Op{func(w *engine.Write, _ string) error {
+		w.Actions = append(w.Actions, a)
+		return nil
+	}}
+}
+
+// Deliver gives an input to a strand.
+func Deliver(strand string, how record.Delivery, in record.Input) Op {
+	return act(engine.Delivery{Strand: strand, How: how, Input: in})
+}
+
+// EditQueued replaces the parts of a queued input, or fails with [ErrStale] if it has left the queue.
+func EditQueued(strand string, number int, parts []model.Part) Op {
+	return act(engine.Edit{Strand: strand, Number: number, Parts: parts})
+}
+
+// Withdraw takes an input out of the queue, or fails with [ErrStale] if it has
+// left. The run of a follow-up ends as aborted.
+func Withdraw(strand string, number int) Op {
+	return act(engine.Withdraw{Strand: strand, Number: number})
+}
+
+// Resume is [Strand.Resume] as part of a transaction.
+func Resume(strand string, limits record.Limits) Op {
+	return act(engine.Resume{Strand: strand, Limits: limits})
+}
+
+// Compact is [Strand.Compact] as part of a transaction.
+func Compact(strand string) Op { return act(engine.Compact{Strand: strand}) }
+
+// Abort is [Run.Abort] as part of a transaction.
+func Abort(run record.RunID) Op { return act(engine.Abort{Run: run}) }
+
+// Answer settles a question. It fails with [ErrStale] unless the question is pending
+// and has the answer's digest, so the first answer wins. A paused session stays paused.
+func Answer(answer record.Answer) Op { return act(engine.Answer{Answer: answer}) }
+
+// NewStrand creates a strand, or fails the transaction with [ErrStrandExists]. Its
+// history is the branch that ends at the entry from, or empty if that is zero, and
+// features have the State on it that they had there.
+func NewStrand(name string, config record.StrandConfig, from record.EntryID) Op {
+	return Op{func(w *engine.Write, _ string) error {
+		w.Strands = append(w.Strands, engine.NewStrand{Name: name, Config: config, From: from})
+		return nil
+	}}
+}
+
+// Configure replaces a strand's settings, or fails with [ErrBusy] if it has a run open.
+func Configure(strand string, config record.StrandConfig) Op {
+	return act(engine.Configure{Strand: strand, Config: config})
+}
+
+// Rewind has a strand go on from any entry of the session, or from none if to is
+// zero, with the State that features had there. It fails with [ErrBusy] if the strand
+// has a run open. Nothing is deleted: a rewind to its entry's Left undoes it.
+func Rewind(strand string, to record.EntryID) Op { return act(engine.Rewind{Strand: strand, To: to}) }
