@@ -81,7 +81,14 @@ func replace(path string, text []byte) error {
 		return err
 	}
 	defer dir.Close()
-	if err := renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(dir.Name()), renameio.WithStaticPermissions(0o600)); err != nil {
+	f, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir.Name()), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = f.Cleanup() }()
+	if _, err := f.Write(text); err != nil {
+		return err
+	} else if err := f.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
 	return dir.Sync()

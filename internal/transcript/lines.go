@@ -82,10 +82,19 @@ func Outcome(o record.Outcome) string {
 	return fmt.Sprintf("%s · %s · %s", o.Status, Count(o.Steps, "step"), Spending(o.Totals))
 }
 
+// Main is the strand whose lines carry no name.
+const Main = "main"
+
 // Progress follows entries and gives the lines that show a run's work. The zero value is ready.
 type Progress struct {
-	// Model is the one that the reader takes to be answering. A reply from another says so.
-	Model string
+	// Model is the one that the reader takes to be answering on the main strand. A reply from another says so.
+	Model   string
+	strands map[string]*turn
+}
+
+// turn is where a strand has got to.
+type turn struct {
+	model string
 	// calls are those of the last reply that have no result yet.
 	calls []model.Call
 	// several says that the reply had more than one, so each result must name its own.
@@ -94,45 +103,98 @@ type Progress struct {
 
 // Lines returns what to show for an entry. The final answer is not among it.
 func (p *Progress) Lines(e record.Entry) []string {
+	var said string
+	if e.Kind == record.KindReply && len(e.Message.Calls()) > 0 {
+		said = Safe(strings.TrimSpace(e.Message.Text()))
+	}
+	return labelled(e.Strand, p.lines(e, said))
+}
+
+// lines takes from its caller how to show the text of a reply.
+func (p *Progress) lines(e record.Entry, said string) []string {
+	if p.strands == nil {
+		p.strands = map[string]*turn{Main: {model: p.Model}}
+	}
+	t := p.strands[e.Strand]
+	if t == nil {
+		t = &turn{}
+		p.strands[e.Strand] = t
+	}
 	switch e.Kind {
 	case record.KindReply:
-		var lines []string
-		if p.Model != "" && e.Author != p.Model {
-			lines = append(lines, "… "+Line(e.Author, width)+" is answering")
-		}
-		p.Model, p.calls = e.Author, e.Message.Calls()
-		p.several = len(p.calls) > 1
-		if text := strings.TrimSpace(e.Message.Text()); text != "" && len(p.calls) > 0 {
-			lines = append(lines, Safe(text))
-		}
-		for _, c := range p.calls {
-			lines = append(lines, "→ "+Call(c))
-		}
-		return lines
+		return t.reply(e, said)
 	case record.KindResult:
-		mark, name := "✓", ""
-		if e.Message.IsError {
-			mark = "✗"
-		}
-		if len(p.calls) == 0 {
-			name = Line(e.Message.ToolName, width) + ": "
-		} else if p.several {
-			name = Line(Call(p.calls[0]), width/3) + ": "
-		}
-		p.calls = p.calls[min(1, len(p.calls)):]
-		summary := Result
-		if e.Message.IsError && gjson.GetBytes(e.Details, "exit_code").Exists() {
-			summary = failedCommand
-		}
-		return append([]string{"  " + mark + " " + name + summary(*e.Message)}, notices(e)...)
+		return t.result(e)
 	case record.KindPin:
-		p.Model = e.Pin.Model
+		t.model = e.Pin.Model
 	case record.KindCheckpoint:
 		return []string{"… " + Checkpoint(*e.Checkpoint)}
 	case record.KindRetry:
 		return []string{"… " + Retry(e)}
+	case record.KindQuestion:
+		return Question(record.Pending{ID: e.ID, Question: *e.Question})
+	case record.KindAnswer:
+		return []string{"! " + Answer(*e.Answer)}
+	case record.KindRewind:
+		return []string{"↩ " + Rewind(e)}
 	}
 	return nil
+}
+
+func (t *turn) reply(e record.Entry, said string) (lines []string) {
+	if t.model != "" && e.Author != t.model {
+		lines = append(lines, "… "+Line(e.Author, width)+" is answering")
+	}
+	t.model, t.calls = e.Author, e.Message.Calls()
+	t.several = len(t.calls) > 1
+	if said != "" {
+		lines = append(lines, strings.Split(said, "\n")...)
+	}
+	for _, c := range t.calls {
+		lines = append(lines, "→ "+Call(c))
+	}
+	return lines
+}
+
+func (t *turn) result(e record.Entry) []string {
+	mark, name := "✓", ""
+	if e.Message.IsError {
+		mark = "✗"
+	}
+	if len(t.calls) == 0 {
+		name = Line(e.Message.ToolName, width) + ": "
+	} else if t.several {
+		name = Line(Call(t.calls[0]), width/3) + ": "
+	}
+	t.calls = t.calls[min(1, len(t.calls)):]
+	summary := Result
+	if e.Message.IsError && gjson.GetBytes(e.Details, "exit_code").Exists() {
+		summary = failedCommand
+	}
+	return append([]string{"  " + mark + " " + name + summary(*e.Message)}, notices(e)...)
+}
+
+// labelled says which strand lines belong to.
+func labelled(strand string, lines []string) []string {
+	if strand == Main {
+		return lines
+	}
+	for i := range lines {
+		lines[i] = "[" + Line(strand, width/4) + "] " + lines[i]
+	}
+	return lines
+}
+
+// Rewind says where a rewind went back to.
+func Rewind(e record.Entry) string {
+	text := fmt.Sprint("rewound to entry ", e.Parent)
+	if e.Parent == 0 {
+		text = "rewound to the start"
+	}
+	if e.Author != "" {
+		text += " by " + Line(e.Author, width)
+	}
+	return text
 }
 
 // notices are what the jail has to tell the user about a command.

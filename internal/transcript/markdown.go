@@ -3,16 +3,18 @@ package transcript
 import (
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
 
-// Markdown renders an entry in full, or returns "" for one that people need not see.
-func Markdown(e record.Entry) string {
+// markdown renders an entry in full, or returns "" for one that people need not see.
+// It leaves an input's heading to its caller.
+func markdown(e record.Entry) string {
 	switch e.Kind {
 	case record.KindInput:
-		return "## User\n\n" + body(*e.Message)
+		return body(*e.Message)
 	case record.KindNote:
 		return "**Note**\n\n" + fenced("", body(*e.Message))
 	case record.KindReply:
@@ -34,6 +36,12 @@ func Markdown(e record.Entry) string {
 		return "**Checkpoint**\n\n" + fenced("", Checkpoint(*e.Checkpoint)+"\n\n"+body(*e.Message))
 	case record.KindRetry:
 		return fenced("", Retry(e))
+	case record.KindQuestion:
+		return "**Question**\n\n" + fenced("", strings.Join(Question(record.Pending{ID: e.ID, Question: *e.Question}), "\n"))
+	case record.KindAnswer:
+		return "**Answer**\n\n" + fenced("", Answer(*e.Answer))
+	case record.KindRewind:
+		return "**Rewind**\n\n" + fenced("", Rewind(e))
 	case record.KindEnd:
 		if e.Outcome.Reason != "" {
 			return "*" + Outcome(*e.Outcome) + "*\n\n" + fenced("", Safe(e.Outcome.Reason))
@@ -43,23 +51,8 @@ func Markdown(e record.Entry) string {
 	return ""
 }
 
-// Brief renders an entry for a terminal: requests and answers whole, and a line for each call and result.
-func (p *Progress) Brief(e record.Entry) []string {
-	switch {
-	case e.Kind == record.KindInput:
-		return []string{"", "> " + strings.ReplaceAll(body(*e.Message), "\n", "\n> "), ""}
-	case e.Kind == record.KindReply && len(e.Message.Calls()) == 0:
-		return append(p.Lines(e), body(*e.Message))
-	case e.Kind == record.KindEnd && e.Outcome.Reason != "":
-		return []string{"[" + Outcome(*e.Outcome) + "] " + Safe(e.Outcome.Reason)}
-	case e.Kind == record.KindEnd:
-		return []string{"[" + Outcome(*e.Outcome) + "]"}
-	}
-	return p.Lines(e)
-}
-
 func body(m model.Message) string {
-	lines := []string{strings.TrimRight(m.Text(), " \r\n")}
+	lines := []string{strings.TrimRightFunc(m.Text(), unicode.IsSpace)}
 	for _, p := range m.Parts {
 		if p.Kind == model.PartImage {
 			lines = append(lines, fmt.Sprintf("[%s, %s]", p.Image.MediaType, Count(len(p.Image.Data), "byte")))
