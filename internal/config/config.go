@@ -18,15 +18,31 @@ type Config struct {
 	Roles    Roles            `toml:"roles"`
 	Profiles map[string]Roles `toml:"profiles"`
 	// Secrets gives the command that prints each named credential.
-	Secrets    map[string][]string `toml:"secrets"`
-	Retry      Retry               `toml:"retry"`
-	Compaction Compaction          `toml:"compaction"`
-	Log        Log                 `toml:"log"`
-	Telemetry  Telemetry           `toml:"telemetry"`
-	Login      Login               `toml:"login"`
-	Prompt     Prompt              `toml:"prompt"`
-	Tools      Tools               `toml:"tools"`
-	Sandbox    Sandbox             `toml:"sandbox"`
+	Secrets     map[string][]string `toml:"secrets"`
+	Retry       Retry               `toml:"retry"`
+	Compaction  Compaction          `toml:"compaction"`
+	Log         Log                 `toml:"log"`
+	Telemetry   Telemetry           `toml:"telemetry"`
+	Login       Login               `toml:"login"`
+	Prompt      Prompt              `toml:"prompt"`
+	Tools       Tools               `toml:"tools"`
+	Sandbox     Sandbox             `toml:"sandbox"`
+	Permissions Permissions         `toml:"permissions"`
+	Daemon      Daemon              `toml:"daemon"`
+}
+
+// Permissions is the [permissions] table: rules for commands.
+type Permissions struct {
+	Allow []string `toml:"allow"`
+	Deny  []string `toml:"deny"`
+}
+
+// Daemon is the [daemon] table. Only the user's own config.toml counts.
+type Daemon struct {
+	// Listen is HOST:PORT, for other people.
+	Listen  string `toml:"listen"`
+	TLSCert string `toml:"tls_cert"`
+	TLSKey  string `toml:"tls_key"`
 }
 
 // Retry is the [retry] table. A zero field is one that was not set.
@@ -151,6 +167,8 @@ func (c Config) Over(top Config) Config {
 	c.Prompt.Replace = cmp.Or(top.Prompt.Replace, c.Prompt.Replace)
 	c.Prompt.Append = strings.TrimSpace(c.Prompt.Append + "\n\n" + top.Prompt.Append)
 	c.Tools.Disable = slices.Concat(c.Tools.Disable, top.Tools.Disable)
+	c.Permissions = Permissions{slices.Concat(c.Permissions.Allow, top.Permissions.Allow), slices.Concat(c.Permissions.Deny, top.Permissions.Deny)}
+	c.Daemon = cmp.Or(c.Daemon, top.Daemon)
 	c.Sandbox = Sandbox{
 		Read:       cmp.Or(top.Sandbox.Read, c.Sandbox.Read),
 		Hide:       slices.Concat(c.Sandbox.Hide, top.Sandbox.Hide),

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -20,6 +21,8 @@ type Known struct {
 	Models []string
 	// Home is what "~" means.
 	Home string
+	// Rule says what is wrong with a rule for commands.
+	Rule func(string) error
 }
 
 const minCompactAt = 6000
@@ -54,6 +57,9 @@ func Parse(f File, known Known) (Config, error) {
 		c.Tools.Disable[i] = oneOf(&ch, name, known.Tools, "tools", "disable")
 	}
 	ch.sandbox(&c.Sandbox)
+	ch.rules(c.Permissions.Allow, "permissions", "allow")
+	ch.rules(c.Permissions.Deny, "permissions", "deny")
+	ch.daemon(&c.Daemon)
 	return c, errors.Join(ch.errs...)
 }
 
@@ -156,6 +162,26 @@ func (c *checker) login(l *Login) {
 	c.address(&l.BaseURL, "https://api.example.com/v1", "login", "base_url")
 	if l.ClientID = strings.TrimSpace(l.ClientID); l.Port < 0 || l.Port > 65535 {
 		c.fail([]string{"login", "port"}, "login.port must be between 1 and 65535")
+	}
+}
+
+func (c *checker) rules(rules []string, key ...string) {
+	for _, rule := range rules {
+		if err := c.known.Rule(rule); err != nil {
+			c.fail(key, "%v", err)
+		}
+	}
+}
+
+func (c *checker) daemon(d *Daemon) {
+	d.Listen = strings.TrimSpace(d.Listen)
+	if _, _, err := net.SplitHostPort(d.Listen); d.Listen != "" && err != nil {
+		c.fail([]string{"daemon", "listen"}, `daemon.listen must look like "127.0.0.1:7433"`)
+	}
+	if (d.TLSCert == "") != (d.TLSKey == "") {
+		c.fail([]string{"daemon"}, "[daemon] needs both tls_cert and tls_key, or neither")
+	} else if d.TLSCert != "" {
+		d.TLSCert, d.TLSKey = c.path(d.TLSCert, "tls_cert", "daemon", "tls_cert"), c.path(d.TLSKey, "tls_key", "daemon", "tls_key")
 	}
 }
 

@@ -2,177 +2,102 @@ package daemon
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"iter"
 	"os"
-	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/home"
-	"github.com/heddle-agent/heddle/internal/host"
 	"github.com/heddle-agent/heddle/internal/protocol"
-	"github.com/heddle-agent/heddle/record"
 )
 
-// stored is a session opened for reading.
-type stored struct {
-	*heddle.Inspection
-	place    home.Session
-	settings host.Settings
+// The catalogue is the directory of sessions itself. Beside each closed session lies
+// a summary, which any process may rewrite and which counts only while it is as new as the file.
+
+type summary struct {
+	Of      time.Time        `json:"of"`
+	Session protocol.Session `json:"session"`
 }
 
-func inspect(ctx context.Context, place home.Session) (*stored, error) {
-	inspection, err := heddle.Inspect(ctx, place.File())
-	if err != nil {
-		return nil, err
-	}
-	settings, err := host.Stored(inspection.History)
-	if err != nil {
-		return nil, errors.Join(err, inspection.Close())
-	}
-	return &stored{inspection, place, settings}, nil
-}
-
-// find opens the session with that id, or else the latest of the workspace dir.
-func (s *Server) find(ctx context.Context, id, dir string) (*stored, error) {
-	if id != "" {
-		place, err := s.Home.Session(id)
-		if err != nil {
-			return nil, protocol.Invalid(err)
-		}
-		return inspect(ctx, place)
-	}
-	root, err := home.Workspace(dir)
-	if err != nil {
-		return nil, protocol.Invalid(err)
-	}
-	places, err := s.Home.Sessions(root)
-	if err != nil {
-		return nil, err
-	}
-	for _, place := range places {
-		if found, err := inspect(ctx, place); !errors.Is(err, heddle.ErrEmpty) {
-			return found, err
-		}
-	}
-	return nil, protocol.Invalid(fmt.Errorf("%s has no session yet; start one with `heddle run PROMPT`", root))
-}
-
-func (s *stored) describe() (protocol.Session, error) {
-	d := protocol.Session{
-		ID: s.place.ID, Title: s.settings.Title, Workspace: s.settings.Workspace, Model: s.settings.Using,
-		Created: s.settings.Created, Updated: s.place.Updated.UTC(),
-	}
-	strands, err := s.Strands()
-	if err != nil {
-		return d, err
-	}
-	var main record.StrandInfo
-	for _, strand := range strands {
-		if d.Totals = d.Totals.Plus(strand.Totals); strand.Name == heddle.Main {
-			main = strand
-		}
-	}
-	if main.Open != "" {
-		if d.Status = protocol.Interrupted; s.Live() {
-			d.Status = protocol.Running
-		}
-		return d, nil
-	}
-	outcome, err := s.Outcome(main.Last)
-	if outcome != nil {
-		d.Status = protocol.Status(outcome.Status)
-	}
-	return d, err
-}
-
-// List implements [protocol.Server]. One bad file does not hide the others.
-func (s *Server) List(ctx context.Context, req protocol.ListRequest) (_ []protocol.Session, err error) {
-	if req.Dir != "" {
-		if req.Dir, err = home.Workspace(req.Dir); err != nil {
-			return nil, protocol.Invalid(err)
-		}
-	}
-	places, err := s.Home.Sessions(req.Dir)
+// list describes sessions. One bad file does not hide the others.
+func (r *request) list(req protocol.ListRequest) ([]protocol.Session, error) {
+	places, err := r.places(req.Dir)
 	sessions := []protocol.Session{}
+	latestFirst := func(a, b protocol.Session) int { return b.Updated.Compare(a.Updated) }
 	for _, place := range places {
-		var d protocol.Session
-		found, err := inspect(ctx, place)
-		if errors.Is(err, heddle.ErrEmpty) {
+		// No session was used later than its file was written, so the rest are all older.
+		if req.Limit > 0 && len(sessions) == req.Limit && !place.Updated.After(sessions[req.Limit-1].Updated) {
+			break
+		}
+		d := r.server.describe(r.ctx, place)
+		if d.ID == "" || d.Archived != req.Archived {
 			continue
-		} else if err == nil {
-			d, err = found.describe()
-			err = errors.Join(err, found.Close())
 		}
-		if err != nil {
-			d.ID, d.Updated, d.Status, d.Problem = place.ID, place.Updated.UTC(), protocol.Unreadable, err.Error()
+		at, _ := slices.BinarySearchFunc(sessions, d, latestFirst)
+		if sessions = slices.Insert(sessions, at, d); req.Limit > 0 {
+			sessions = sessions[:min(len(sessions), req.Limit)]
 		}
-		sessions = append(sessions, d)
 	}
 	return sessions, err
 }
 
-// Read implements [protocol.Server].
-func (s *Server) Read(ctx context.Context, req protocol.ReadRequest) iter.Seq2[protocol.Item, error] {
-	return func(yield func(protocol.Item, error) bool) {
-		found, err := s.find(ctx, req.Session, req.Dir)
+// places lists the sessions that the caller may see, by when their files were last written.
+func (r *request) places(dir string) (places []home.Session, err error) {
+	if r.member != nil {
+		for _, id := range r.members.Sessions(*r.member) {
+			if place, err := r.server.config.Home.Session(id); err == nil {
+				places = append(places, place)
+			}
+		}
+		slices.SortFunc(places, func(a, b home.Session) int { return b.Updated.Compare(a.Updated) })
+		return places, nil
+	}
+	if dir != "" {
+		if dir, err = workspaceDir(dir); err != nil {
+			return nil, protocol.Invalid(err)
+		}
+	}
+	return r.server.config.Home.Sessions(dir)
+}
+
+// describe gives the zero Session for one that holds nothing yet.
+func (s *Server) describe(ctx context.Context, place home.Session) protocol.Session {
+	known := s.known(place.ID)
+	if known == nil {
+		known = &session{server: s, place: place}
+	}
+	if known.loaded.Load() == nil && !place.Logged {
+		var kept summary
+		if text, err := os.ReadFile(place.Summary()); err == nil && json.Unmarshal(text, &kept) == nil && kept.Of.Equal(place.Updated) {
+			return kept.Session
+		}
+	}
+	return known.summarise(ctx)
+}
+
+// summarise describes the session afresh, and keeps that if only a write can change it.
+func (s *session) summarise(ctx context.Context) (d protocol.Session) {
+	place := s.place
+	exists := place.Stat()
+	err := s.read(ctx, func(v view) error {
+		strands, err := v.strands()
 		if err == nil {
-			defer found.Close()
-			err = found.read(req.Whole, func(item protocol.Item) bool { return yield(item, nil) })
+			d, err = v.describe(strands)
 		}
-		if err != nil {
-			yield(protocol.Item{}, err)
-		}
-	}
-}
-
-func (s *stored) read(whole bool, yield func(protocol.Item) bool) error {
-	d, err := s.describe()
-	if err != nil {
 		return err
-	}
-	usage, err := s.Context(heddle.Main)
-	if d.Context = &usage; err != nil || !yield(protocol.Item{Type: "session", Session: &d}) {
-		return err
-	}
-	for entry, err := range s.Entries(0) {
-		if err != nil || !yield(protocol.Item{Type: "entry", Entry: &entry}) {
-			return err
+	})
+	switch {
+	case !exists || errors.Is(err, heddle.ErrEmpty):
+		return protocol.Session{}
+	case err != nil:
+		return protocol.Session{ID: place.ID, Updated: place.Updated.UTC(), Status: protocol.Unreadable, Problem: fmt.Sprint(err)}
+	case !d.Loaded && !place.Logged && finished(d.Status):
+		if text, err := json.Marshal(summary{place.Updated, d}); err == nil {
+			_ = os.WriteFile(place.Summary(), text, 0o600) // one that is torn or missing is made again
 		}
 	}
-	if !whole {
-		return nil
-	}
-	charges, err := s.Charges()
-	if err != nil {
-		return err
-	}
-	for _, charge := range charges {
-		if !yield(protocol.Item{Type: "charge", Charge: &charge}) {
-			return nil
-		}
-	}
-	return s.readBlobs(yield)
-}
-
-func (s *stored) readBlobs(yield func(protocol.Item) bool) error {
-	files, err := os.ReadDir(s.place.Blobs())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for _, file := range files {
-		if !file.Type().IsRegular() {
-			continue
-		}
-		data, err := os.ReadFile(filepath.Join(s.place.Blobs(), file.Name()))
-		if errors.Is(err, fs.ErrNotExist) {
-			continue // the session is running, and has just made room for another
-		}
-		if err != nil || !yield(protocol.Item{Type: "blob", Blob: &protocol.Blob{Name: file.Name(), Data: data}}) {
-			return err
-		}
-	}
-	return nil
+	return d
 }

@@ -2,10 +2,9 @@ package daemon
 
 import (
 	"cmp"
-	"context"
-	"errors"
-	"iter"
+	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/protocol"
@@ -13,125 +12,134 @@ import (
 	"github.com/heddle-agent/heddle/record"
 )
 
-// CheckJail implements [protocol.Server].
-func (s *Server) CheckJail(ctx context.Context, id string) error {
-	r, err := s.resident(id)
-	if err != nil {
+func strandOf(ref protocol.StrandRef) string { return cmp.Or(ref.Strand, heddle.Main) }
+
+// run commits the op that plan gives, which starts or joins a run.
+func (r *request) run(ref protocol.StrandRef, plan func(*change, record.StrandInfo) (record.RunID, *heddle.Op, error)) (started protocol.Started, err error) {
+	_, err = r.change(toWork, ref.Mutation, func(c *change) error {
+		strand, err := c.On(strandOf(ref)).Info()
+		if err != nil {
+			return err
+		}
+		var op *heddle.Op
+		var receipt heddle.Receipt
+		if started.Run, op, err = plan(c, strand); op == nil {
+			receipt, err = c.refuse(err)
+		} else if err = r.session.drive(c.loaded); err == nil {
+			receipt, err = c.commit(*op)
+		}
+		if len(receipt.Runs) > 0 && receipt.Runs[0] != nil {
+			started.Run = receipt.Runs[0].ID
+		}
+		// A repeat commits nothing, but may be the first word since a restart.
+		if err == nil && (receipt.Repeated || op == nil && strand.Open != "") {
+			err = r.session.proceed(c.loaded)
+		}
 		return err
-	}
-	return r.Workspace.Check(ctx)
+	})
+	return started, err
 }
 
-// drive calls f with an open session, for one caller at a time.
-func (s *Server) drive(id string, f func(*resident, record.StrandInfo) (record.RunID, error)) (record.RunID, error) {
-	r, err := s.resident(id)
-	if err != nil {
-		return "", err
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	main, err := r.Info()
-	if err != nil {
-		return "", err
-	}
-	return f(r, main)
-}
-
-// Send implements [protocol.Server].
-func (s *Server) Send(_ context.Context, req protocol.SendRequest) (record.RunID, error) {
-	return s.drive(req.Session, func(r *resident, main record.StrandInfo) (_ record.RunID, err error) {
-		req.Input.Parts, err = r.Clean(req.Input.Parts)
+func (r *request) send(req protocol.SendRequest) (protocol.Started, error) {
+	return r.run(req.StrandRef, func(c *change, strand record.StrandInfo) (record.RunID, *heddle.Op, error) {
+		parts, err := c.Clean(req.Input.Parts)
 		// A schema lasts for one task, which an input that joins its run is part of.
-		if err == nil && (req.OutputSchema != "" || main.Open == "") {
-			err = r.SetOutputSchema(req.OutputSchema)
+		if strand.Name == heddle.Main && (req.OutputSchema != "" || strand.Open == "") {
+			c.settings.OutputSchema = req.OutputSchema
 		}
-		if err != nil {
-			return "", protocol.Invalid(err)
+		if err = cmp.Or(err, c.Check(c.settings)); err != nil {
+			return "", nil, protocol.Invalid(err)
 		}
-		return r.send(req.Delivery, req.Input)
+		c.settings.Title = cmp.Or(c.settings.Title, title(model.Message{Parts: parts}.Text()))
+		input := record.Input{Parts: parts, Author: r.name(), Limits: c.settings.Limits()}
+		return "", new(heddle.Deliver(strand.Name, cmp.Or(req.Delivery, record.Steer), input)), nil
 	})
 }
 
-func (r *resident) send(how record.Delivery, in record.Input) (record.RunID, error) {
-	if r.Settings.Title == "" {
-		r.Settings.Title = title(model.Message{Parts: in.Parts}.Text())
-	}
-	in.Limits = r.limits()
-	receipt, err := r.Commit(heddle.Deliver(heddle.Main, how, in))
-	if err != nil {
-		return "", err
-	}
-	return receipt.Runs[0].ID, nil
+// title is the start of a text's first line.
+func title(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return strings.TrimFunc(strings.ToValidUTF8(line[:min(len(line), 160)], ""), unicode.IsSpace)
 }
 
-func (r *resident) limits() record.Limits {
-	// Negative lifts the limit of a run that is open, where zero would leave it.
-	return record.Limits{Steps: cmp.Or(r.Settings.MaxSteps, -1), CostUSD: r.Settings.MaxCost}
-}
-
-// title is the start of a session's first request.
-func title(prompt string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(prompt), "\n")
-	return strings.TrimSpace(strings.ToValidUTF8(line[:min(len(line), 160)], ""))
-}
-
-// Resume implements [protocol.Server].
-func (s *Server) Resume(_ context.Context, id string) (record.RunID, error) {
-	return s.drive(id, (*resident).resume)
-}
-
-func (r *resident) resume(main record.StrandInfo) (record.RunID, error) {
-	if _, err := r.Commit(); err != nil {
-		return "", err
-	}
-	if run, err := r.Resume(r.limits()); err != nil {
-		return "", err
-	} else if run != nil {
-		return run.ID, nil
-	} else if main.Open != "" {
-		return main.Open, nil // it ended just now
-	}
-	switch outcome, err := r.Outcome(main.Last); {
-	case err != nil:
-		return "", err
-	case outcome == nil:
-		return "", protocol.Invalid(errors.New("the session has nothing to go on with; give a prompt"))
-	case outcome.Status == record.Completed:
-		return main.Last, nil
-	}
-	nudge := heddle.Text("The last run stopped before its task was done, and the user wants you to go on with it.")
-	nudge.Note = true
-	return r.send(record.Prompt, nudge)
-}
-
-// Compact implements [protocol.Server].
-func (s *Server) Compact(_ context.Context, id string) (record.RunID, error) {
-	return s.drive(id, func(r *resident, _ record.StrandInfo) (record.RunID, error) {
-		if _, err := r.Commit(); err != nil {
-			return "", err
+func (r *request) resume(ref protocol.StrandRef) (protocol.Started, error) {
+	return r.run(ref, func(c *change, strand record.StrandInfo) (record.RunID, *heddle.Op, error) {
+		if strand.Open != "" || strand.Queued > 0 {
+			return strand.Open, new(heddle.Resume(strand.Name, c.settings.Limits())), nil
 		}
-		run, err := r.Compact()
-		if err != nil {
-			return "", err
+		switch outcome, err := c.Outcome(strand.Last); {
+		case err != nil:
+			return "", nil, err
+		case outcome == nil:
+			return "", nil, protocol.CodeInvalid.Errorf("the session has nothing to go on with; give a prompt")
+		case outcome.Status == record.Completed:
+			return strand.Last, nil, nil
 		}
-		return run.ID, nil
+		nudge := heddle.Text("The last run stopped before its task was done, and the user wants you to go on with it.")
+		nudge.Note, nudge.Limits = true, c.settings.Limits()
+		return "", new(heddle.Deliver(strand.Name, record.Steer, nudge)), nil
 	})
 }
 
-// Abort implements [protocol.Server].
-func (s *Server) Abort(_ context.Context, ref protocol.RunRef) error {
-	r, err := s.resident(ref.Session)
-	if err != nil {
-		return err
-	}
-	return r.Run(ref.Run).Abort()
+func (r *request) compact(ref protocol.StrandRef) (protocol.Started, error) {
+	return r.run(ref, func(_ *change, strand record.StrandInfo) (record.RunID, *heddle.Op, error) {
+		return "", new(heddle.Compact(strand.Name)), nil
+	})
 }
 
-// Events implements [protocol.Server].
-func (s *Server) Events(ctx context.Context, req protocol.EventsRequest) iter.Seq2[record.Event, error] {
-	r, err := s.resident(req.Session)
-	if err != nil {
-		return func(yield func(record.Event, error) bool) { yield(record.Event{}, err) }
+func (r *request) abort(req protocol.AbortRequest) (protocol.None, error) {
+	return r.change(toChange, req.Mutation, func(c *change) error {
+		queue, err := c.Queue(req.Run.Strand())
+		if i := slices.IndexFunc(queue, func(q record.Queued) bool { return q.Run == req.Run }); err == nil && i >= 0 {
+			err = r.mayWithdraw(queue[i])
+		}
+		if err != nil {
+			return err
+		}
+		return c.Run(req.Run).Abort()
+	})
+}
+
+func (r *request) mayWithdraw(q record.Queued) error {
+	if q.Input.Author == r.name() {
+		return nil
 	}
-	return r.Events(ctx, heddle.Watch{After: req.After, Previews: req.Previews})
+	return r.needs(protocol.Owner, "withdraw what someone else queued")
+}
+
+// queued commits the op that plan makes of an input that is still queued.
+func (r *request) queued(ref protocol.QueuedRef, plan func(*change, record.Queued) (heddle.Op, error)) (protocol.None, error) {
+	return r.change(toChange, ref.Mutation, func(c *change) error {
+		queue, err := c.Queue(strandOf(ref.StrandRef))
+		if err != nil {
+			return err
+		}
+		i := slices.IndexFunc(queue, func(q record.Queued) bool { return q.Number == ref.Number })
+		if i < 0 {
+			_, err := c.refuse(protocol.CodeConflict.Errorf("input %d is not in the queue: the run has taken it, or it was withdrawn", ref.Number))
+			return err
+		}
+		op, err := plan(c, queue[i])
+		if err != nil {
+			return err
+		}
+		return c.apply(op)
+	})
+}
+
+func (r *request) edit(req protocol.EditRequest) (protocol.None, error) {
+	return r.queued(req.QueuedRef, func(c *change, q record.Queued) (heddle.Op, error) {
+		if q.Input.Note || q.Input.Author != r.name() {
+			return heddle.Op{}, protocol.CodeForbidden.Errorf("input %d is not yours, and only its author may edit it", q.Number)
+		}
+		text, err := c.Clean([]model.Part{model.Text(req.Text)})
+		images := slices.DeleteFunc(slices.Clone(q.Input.Parts), func(p model.Part) bool { return p.Kind == model.PartText })
+		return heddle.EditQueued(strandOf(req.StrandRef), q.Number, append(images, text...)), err
+	})
+}
+
+func (r *request) withdraw(ref protocol.QueuedRef) (protocol.None, error) {
+	return r.queued(ref, func(_ *change, q record.Queued) (heddle.Op, error) {
+		return heddle.Withdraw(strandOf(ref.StrandRef), q.Number), r.mayWithdraw(q)
+	})
 }

@@ -1,165 +1,170 @@
-// Package daemon is the protocol's server: it finds, opens and serves the
-// sessions of one state directory.
+// Package daemon is the protocol's server: it finds, loads and serves the sessions
+// of one state directory. A command joins one in process; the daemon keeps one standing.
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"maps"
+	"os"
+	"os/user"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/access"
+	"github.com/heddle-agent/heddle/internal/config"
 	"github.com/heddle-agent/heddle/internal/home"
-	"github.com/heddle-agent/heddle/internal/host"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/model"
 )
 
-// Server implements [protocol.Server].
-type Server struct {
+// Config describes a server. Only Home is required.
+type Config struct {
 	Home home.Dir
+	// Env holds the server's own credentials. No session gets any other part of it.
+	Env config.Env
+	// Release, URL and OnDemand are for daemon/status to report.
+	Release, URL string
+	OnDemand     bool
+	// Standing says that the server outlives its clients, and so that work which it
+	// leaves open is for the next one to resume.
+	Standing bool
+	// Forbid lists paths outside Home that no jail may reach.
+	Forbid []string
 	// Model, if set, stands in for whatever model a session would use.
 	Model model.Model
 
-	mu   sync.Mutex
-	open map[string]*resident
+	// An idle session gives up its jail and caches after RestAfter (10 s), and is
+	// unloaded after UnloadAfter (5 minutes) if nobody is attached.
+	RestAfter, UnloadAfter time.Duration
 }
 
-var _ protocol.Server = (*Server)(nil)
+// Server holds sessions. It is safe for concurrent use.
+type Server struct {
+	config  Config
+	started time.Time
+	owner   func() string
+	members func() (*access.Registry, error)
+	methods map[string]method
 
-// resident is an open session.
-type resident struct {
-	// mu makes each input one step with the settings that are stored beside it.
-	mu sync.Mutex
-	*host.Session
+	// stopping is closed when a client has asked the server to stop.
+	stopping chan struct{}
+	askStop  func()
+	// life ends when Shutdown begins, and with it whatever a load is waiting for.
+	life   context.Context
+	end    context.CancelFunc
+	waking sync.WaitGroup
+
+	mu       sync.Mutex
+	sessions map[string]*session
 }
 
-// Open implements [protocol.Server].
-func (s *Server) Open(ctx context.Context, req protocol.OpenRequest) (protocol.Opened, error) {
-	place, settings, err := s.choose(ctx, req)
-	if err != nil {
-		return protocol.Opened{}, err
-	}
-	if settings, err = withOptions(settings, req.Options); err != nil {
-		return protocol.Opened{}, protocol.Invalid(err)
-	}
-	setup, err := host.Load(s.Home, req.Env, settings)
-	if err != nil {
-		return protocol.Opened{}, protocol.Invalid(err)
-	}
-	assembly, err := setup.Assemble(ctx, place, s.Model)
-	if err != nil {
-		return protocol.Opened{}, protocol.Invalid(err)
-	}
-	session, err := assembly.Open(ctx)
-	if errors.Is(err, heddle.ErrLocked) {
-		return protocol.Opened{}, fmt.Errorf("session %s: %w", place.ID, heddle.ErrLocked)
-	} else if err != nil {
-		return protocol.Opened{}, err
-	}
-	opened := protocol.Opened{ID: place.ID, Workspace: session.Settings.Workspace, Model: session.Settings.Using, Why: assembly.Why, Warnings: setup.Warnings}
-	if err := locate(session, &opened); err != nil {
-		return protocol.Opened{}, errors.Join(err, session.Close())
-	}
-	if session.Settings.NoSandbox {
-		opened.Warnings = append(opened.Warnings, "the jail is off (--no-sandbox): commands run with all your rights")
-	}
+// New returns a server. It does no I/O.
+func New(c Config) *Server {
+	c.RestAfter, c.UnloadAfter = cmp.Or(c.RestAfter, 10*time.Second), cmp.Or(c.UnloadAfter, 5*time.Minute)
+	s := &Server{config: c, started: time.Now().UTC(), methods: methods(), stopping: make(chan struct{}), sessions: map[string]*session{}}
+	s.askStop = sync.OnceFunc(func() { close(s.stopping) })
+	s.life, s.end = context.WithCancel(context.Background())
+	s.owner = sync.OnceValue(func() string {
+		if u, err := user.Current(); err == nil && u.Username != "" {
+			return u.Username
+		}
+		return string(protocol.Owner)
+	})
+	s.members = sync.OnceValues(func() (*access.Registry, error) {
+		return access.Open(c.Home.Path("access.json"), s.owner(), time.Now)
+	})
+	return s
+}
 
+// Stopping is closed when a client has asked the server to stop. Its holder then calls Shutdown.
+func (s *Server) Stopping() <-chan struct{} { return s.stopping }
+
+// Shutdown refuses new work and closes every session, all before ctx ends. A
+// standing server first gives the calls under way half of that time to finish.
+// Open runs stay open.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.end()
+	grace, cancel := context.WithTimeout(ctx, 0)
+	if deadline, ok := ctx.Deadline(); ok && s.config.Standing {
+		cancel()
+		grace, cancel = context.WithTimeout(ctx, time.Until(deadline)/2)
+	}
+	defer cancel()
+
+	all := s.all()
+	errs := make([]error, len(all))
+	var closing sync.WaitGroup
+	for i, session := range all {
+		closing.Go(func() { errs[i] = session.drain(ctx, grace) })
+	}
+	closing.Wait()
+	s.waking.Wait()
+	return errors.Join(errs...)
+}
+
+func (s *Server) all() []*session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.open == nil {
-		s.open = map[string]*resident{}
-	}
-	s.open[place.ID] = &resident{Session: session}
-	return opened, nil
+	return slices.Collect(maps.Values(s.sessions))
 }
 
-// locate says how far a session has got.
-func locate(session *host.Session, opened *protocol.Opened) error {
-	main, err := session.Info()
-	if err != nil || main.Leaf == 0 {
-		return err
-	}
-	opened.Interrupted = main.Open
-	if opened.LastEntry, err = session.LastEntry(); err == nil {
-		opened.Last, err = session.Outcome(main.Last)
-	}
-	return err
+// known returns what the server keeps of a session, if it keeps anything.
+func (s *Server) known(id string) *session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.sessions[id]
 }
 
-// choose finds the session that a request means, and the settings that it starts from.
-func (s *Server) choose(ctx context.Context, req protocol.OpenRequest) (home.Session, host.Settings, error) {
-	if req.Session == "" && !req.Continue {
-		root, err := home.Workspace(req.Dir)
-		return s.Home.NewSession(root), host.Settings{Workspace: root, Created: time.Now().UTC()}, protocol.Invalid(err)
+// at returns the one record of the session at place.
+func (s *Server) at(place home.Session) *session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.sessions[place.ID] == nil {
+		s.sessions[place.ID] = &session{server: s, place: place}
 	}
-	found, err := s.find(ctx, req.Session, req.Dir)
+	return s.sessions[place.ID]
+}
+
+// find returns the session with that id, or with an id that starts so.
+func (s *Server) find(id string) (*session, error) {
+	if known := s.known(id); known != nil {
+		return known, nil
+	}
+	place, err := s.config.Home.Session(id)
 	if err != nil {
-		return home.Session{}, host.Settings{}, err
+		return nil, err
 	}
-	return found.place, found.settings, found.Close()
+	return s.at(place), nil
 }
 
-func withOptions(s host.Settings, o protocol.Options) (_ host.Settings, err error) {
-	if o.Profile != nil {
-		s.Model = ""
+func (r *request) status(protocol.None) (protocol.Daemon, error) {
+	c := r.server.config
+	d := protocol.Daemon{Protocol: protocol.Version, Release: c.Release, You: r.name()}
+	if r.member == nil {
+		d.PID, d.Started, d.URL, d.OnDemand = os.Getpid(), r.server.started, c.URL, c.OnDemand
+		d.Loaded, d.Busy = r.server.count()
 	}
-	if o.Thinking != nil {
-		if s.Thinking = o.Thinking; *o.Thinking == model.ThinkingDefault {
-			s.Thinking = nil
+	return d, nil
+}
+
+func (s *Server) count() (loaded, busy int) {
+	for _, session := range s.all() {
+		if l := session.loaded.Load(); l != nil {
+			if loaded++; l.working() || len(session.presence.list()) > 0 {
+				busy++
+			}
 		}
 	}
-	override(&s.Model, o.Model)
-	override(&s.Profile, o.Profile)
-	override(&s.Config, o.Config)
-	override(&s.MaxSteps, o.MaxSteps)
-	override(&s.MaxCost, o.MaxCost)
-	override(&s.Network, o.Network)
-	override(&s.NoSandbox, o.NoSandbox)
-	override(&s.AllowHome, o.AllowHome)
-	s.Workspace, err = relocate(s.Workspace, o.Workspace)
-	return s, err
+	return loaded, busy
 }
 
-// relocate follows a project that has moved, and refuses any other change of workspace.
-func relocate(stored string, given *string) (string, error) {
-	_, gone := home.Workspace(stored)
-	if given == nil && gone != nil {
-		return "", fmt.Errorf("the session's workspace %s is gone; if it has moved, say where with -C", stored)
-	} else if given == nil {
-		return stored, nil
+func (r *request) stopServer(req protocol.StopRequest) (protocol.None, error) {
+	if _, busy := r.server.count(); req.IfIdle && busy > 0 {
+		return protocol.None{}, protocol.CodeConflict.Errorf("%d sessions are busy; wait for them, or run `heddle daemon stop`", busy)
 	}
-	root, err := home.Workspace(*given)
-	if err == nil && gone == nil && root != stored {
-		err = fmt.Errorf("the session belongs to %s; leave out -C, or start a new session", stored)
-	}
-	return root, err
-}
-
-func override[T any](setting, given *T) {
-	if given != nil {
-		*setting = *given
-	}
-}
-
-func (s *Server) resident(id string) (*resident, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if r := s.open[id]; r != nil {
-		return r, nil
-	}
-	return nil, protocol.Invalid(fmt.Errorf("session %q is not open; open it first", id))
-}
-
-// Close implements [protocol.Server].
-func (s *Server) Close(_ context.Context, id string) error {
-	s.mu.Lock()
-	r := s.open[id]
-	delete(s.open, id)
-	s.mu.Unlock()
-	if r == nil {
-		return nil
-	}
-	return r.Close()
+	r.server.askStop()
+	return protocol.None{}, nil
 }

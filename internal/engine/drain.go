@@ -1,25 +1,34 @@
 package engine
 
-import (
-	"context"
-	"slices"
-
-	"github.com/heddle-agent/heddle/record"
-)
+import "context"
 
 // Drain pauses the engine, and waits until ctx ends for the calls under way to finish or to ask a question.
 func (e *Engine) Drain(ctx context.Context) {
-	e.mu.Lock()
-	e.paused = true
-	last := e.lastEntry
-	e.mu.Unlock()
-	w := e.Watch(Watch{After: last})
-	defer w.Close()
-	for slices.ContainsFunc(e.Live(), func(s record.StrandInfo) bool { return len(s.Calling) > len(s.Questions) }) {
-		if _, err := w.Next(ctx); err != nil {
+	for next := e.pause(); next != nil; next = e.pause() {
+		select {
+		case <-next:
+		case <-e.done:
+			return
+		case <-ctx.Done():
 			return
 		}
 	}
+}
+
+// pause starts nothing more. If some call is still working, it returns what the next commit closes.
+func (e *Engine) pause() <-chan struct{} {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.paused = true
+	for _, s := range e.strands {
+		if s.state.Working() {
+			if e.nextCommit == nil {
+				e.nextCommit = make(chan struct{})
+			}
+			return e.nextCommit
+		}
+	}
+	return nil
 }
 
 // Err says why the engine takes no more work, or is nil.

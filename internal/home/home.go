@@ -1,9 +1,11 @@
 // Package home knows where things are in Heddle's state directory:
 //
-//	config.toml, trust.toml, AGENTS.md
+//	config.toml, trust.toml, access.json, AGENTS.md
 //	workspaces/NAME-HASH/private/          the jail's temp and cache directories
 //	workspaces/NAME-HASH/history.db        the search index
-//	workspaces/NAME-HASH/sessions/ID/      session.db and blobs/
+//	workspaces/NAME-HASH/sessions/ID/      session.db, blobs/, jobs/ and snapshots/
+//	worktrees/NAME-ID/                     a session's own checkout
+//	wake/ID                                a link to a session that may have work to go on with
 package home
 
 import (
@@ -54,9 +56,13 @@ var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
 // workspaceKey is unique to a path, and recognisable to a person freeing disk space.
 func workspaceKey(root string) string {
-	name := unsafeInName.ReplaceAllString(filepath.Base(root), "_")
 	sum := sha256.Sum256([]byte(root))
-	return name[:min(len(name), 24)] + "-" + hex.EncodeToString(sum[:8])
+	return plainName(root) + "-" + hex.EncodeToString(sum[:8])
+}
+
+func plainName(root string) string {
+	name := unsafeInName.ReplaceAllString(filepath.Base(root), "_")
+	return name[:min(len(name), 24)]
 }
 
 // Workspace returns the one name by which a directory is known as a workspace.

@@ -2,11 +2,14 @@ package home
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +24,8 @@ type Session struct {
 	Dir string
 	// Updated is when the session was last written to.
 	Updated time.Time
+	// Logged says that it has a write-ahead log, as one that is open or has crashed does.
+	Logged bool
 }
 
 // File is the session's database.
@@ -29,10 +34,57 @@ func (s Session) File() string { return filepath.Join(s.Dir, "session.db") }
 // Blobs holds output that was too long to show the model.
 func (s Session) Blobs() string { return filepath.Join(s.Dir, "blobs") }
 
-// NewSession chooses the place of a new session, and creates nothing.
-func (d Dir) NewSession(root string) Session {
-	id := strings.ToLower(rand.Text()[:10])
-	return Session{ID: id, Dir: d.Path("workspaces", workspaceKey(root), "sessions", id)}
+// Snapshots holds what rewinding its files needs.
+func (s Session) Snapshots() string { return filepath.Join(s.Dir, "snapshots") }
+
+// Jobs holds the output of its jobs.
+func (s Session) Jobs() string { return filepath.Join(s.Dir, "jobs") }
+
+// Index is the search index of a session that may see only itself. It is only a cache.
+func (s Session) Index() string { return filepath.Join(s.Dir, "history.db") }
+
+// WorkspaceIndex is the search index that it shares with the sessions beside it.
+func (s Session) WorkspaceIndex() string { return filepath.Join(s.Dir, "..", "..", "history.db") }
+
+// LinkBlobs gives it the saved output of another session.
+func (s Session) LinkBlobs(from Session) error {
+	blobs, err := os.ReadDir(from.Blobs())
+	if err = errors.Join(err, os.MkdirAll(s.Blobs(), 0o700)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, blob := range blobs {
+		// A running session makes room as it goes.
+		if err := os.Link(filepath.Join(from.Blobs(), blob.Name()), filepath.Join(s.Blobs(), blob.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Summary is what a listing says of it. It is only a cache.
+func (s Session) Summary() string { return filepath.Join(s.Dir, "summary.json") }
+
+const idLength = 10
+
+var wholeID = regexp.MustCompile(`^[a-z2-7]{10}$`)
+
+// NewSession chooses the place of a new session, and creates nothing. A key that is not empty always gives the same one.
+func (d Dir) NewSession(root, key string) Session {
+	id := rand.Text()
+	if key != "" {
+		sum := sha256.Sum256([]byte(root + "\x00" + key))
+		id = base32.StdEncoding.EncodeToString(sum[:])
+	}
+	return d.place(workspaceKey(root), strings.ToLower(id[:idLength]))
+}
+
+func (d Dir) place(workspace, id string) Session {
+	return Session{ID: id, Dir: d.Path("workspaces", workspace, "sessions", id)}
+}
+
+// Worktree is where the git worktree of a session goes.
+func (d Dir) Worktree(root string, s Session) string {
+	return d.Path("worktrees", plainName(root)+"-"+s.ID)
 }
 
 // Create makes the session's directory, such that it outlasts a power cut.
@@ -42,19 +94,55 @@ func (d Dir) Create(s Session) error {
 	}
 	for dir := s.Dir; dir != string(d); {
 		dir = filepath.Dir(dir)
-		f, err := os.Open(dir)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		if err := syncDir(dir); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// Discard takes a session out of sight in one step, and returns where it is now, for the caller to remove.
+func (d Dir) Discard(s Session) (string, error) {
+	trash := d.Path("trash", s.ID+"-"+rand.Text())
+	err := os.MkdirAll(filepath.Dir(trash), 0o700)
+	if err == nil {
+		err = os.Rename(s.Dir, trash)
+	}
+	if err != nil {
+		return "", d.Unwritable(err)
+	}
+	d.MarkAsleep(s)
+	return trash, syncDir(filepath.Dir(s.Dir))
+}
+
+// EmptyTrash finishes the removals that a crash interrupted.
+func (d Dir) EmptyTrash() {
+	left, _ := names(d.Path("trash"))
+	for _, name := range left {
+		_ = os.RemoveAll(d.Path("trash", name)) // the next start tries again
+	}
+}
+
+func syncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
+
 // Sessions lists the sessions of a workspace, or of all if root is "", latest first.
-func (d Dir) Sessions(root string) ([]Session, error) { return d.sessions(root, "") }
+func (d Dir) Sessions(root string) ([]Session, error) {
+	if root == "" {
+		return d.sessions("", "")
+	}
+	return d.sessions(workspaceKey(root), "")
+}
+
+// Beside lists the sessions that are kept with s, and s too.
+func (d Dir) Beside(s Session) ([]Session, error) {
+	return d.sessions(filepath.Base(filepath.Join(s.Dir, "..", "..")), "")
+}
 
 // Session finds a session by its id, or by a start of it that no other shares.
 func (d Dir) Session(id string) (Session, error) {
@@ -71,9 +159,9 @@ func (d Dir) Session(id string) (Session, error) {
 	return found[0], nil
 }
 
-func (d Dir) sessions(root, prefix string) ([]Session, error) {
-	workspaces := []string{workspaceKey(root)}
-	if root == "" {
+func (d Dir) sessions(workspace, prefix string) ([]Session, error) {
+	workspaces := []string{workspace}
+	if workspace == "" {
 		var err error
 		if workspaces, err = names(d.Path("workspaces")); err != nil {
 			return nil, err
@@ -81,12 +169,15 @@ func (d Dir) sessions(root, prefix string) ([]Session, error) {
 	}
 	var all []Session
 	for _, w := range workspaces {
-		ids, err := names(d.Path("workspaces", w, "sessions"))
-		if err != nil {
-			return nil, err
+		ids := []string{prefix}
+		if !wholeID.MatchString(prefix) {
+			var err error
+			if ids, err = names(d.Path("workspaces", w, "sessions")); err != nil {
+				return nil, err
+			}
 		}
 		for _, id := range ids {
-			if s := (Session{ID: id, Dir: d.Path("workspaces", w, "sessions", id)}); strings.HasPrefix(id, prefix) && s.stat() {
+			if s := d.place(w, id); strings.HasPrefix(id, prefix) && s.Stat() {
 				all = append(all, s)
 			}
 		}
@@ -95,12 +186,15 @@ func (d Dir) sessions(root, prefix string) ([]Session, error) {
 	return all, nil
 }
 
-// stat sets Updated, and reports whether the session has been written to at all.
-func (s *Session) stat() bool {
+// Stat sets Updated and Logged, and reports whether the session has been written to at all.
+func (s *Session) Stat() bool {
+	s.Updated, s.Logged = time.Time{}, false
 	for _, path := range []string{s.File(), s.File() + "-wal"} {
 		// A reader leaves an empty log behind, which is no sign of use.
-		if info, err := os.Stat(path); err == nil && info.Size() > 0 && info.ModTime().After(s.Updated) {
-			s.Updated = info.ModTime()
+		if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+			if s.Logged = path != s.File(); info.ModTime().After(s.Updated) {
+				s.Updated = info.ModTime()
+			}
 		}
 	}
 	return !s.Updated.IsZero()

@@ -7,59 +7,92 @@ import (
 	"github.com/heddle-agent/heddle/coding"
 	"github.com/heddle-agent/heddle/internal/feature/history"
 	"github.com/heddle-agent/heddle/internal/feature/images"
+	"github.com/heddle-agent/heddle/internal/feature/jobs"
 	"github.com/heddle-agent/heddle/internal/feature/notes"
+	"github.com/heddle-agent/heddle/internal/feature/permissions"
+	"github.com/heddle-agent/heddle/internal/feature/redact"
+	"github.com/heddle-agent/heddle/internal/feature/rewind"
 	"github.com/heddle-agent/heddle/internal/feature/schema"
 	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
 )
 
 // toolNames lists what [tools] can disable.
 func toolNames() []string {
-	return slices.Concat(coding.ToolNames(), notes.ToolNames(), []string{history.ToolName})
+	return slices.Concat(coding.ToolNames(), jobs.ToolNames(), permissions.ToolNames(), notes.ToolNames(), []string{history.ToolName})
+}
+
+// newSession makes the parts that even a session with no workspace has.
+func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Session {
+	session := &Session{home: s.Home, place: place, redactor: redactor}
+	rules, _ := permissions.ParseRules(s.Config.Permissions.Allow, s.Config.Permissions.Deny) // each was checked with its file
+	session.Permissions = permissions.New(permissions.Config{
+		Rules:    rules,
+		Attended: func() bool { return session.Attended() },
+		Policy: func() permissions.Policy {
+			now := session.settings.Load()
+			return permissions.Policy{Mode: now.Mode, OnAsk: now.OnAsk}
+		},
+	})
+	session.Jobs = jobs.New(jobs.Config{
+		Dir:    place.Jobs(),
+		Limits: func() record.Limits { return session.Settings().Limits() },
+	})
+	session.Rewinder = rewind.New(session.Files)
+	return session
+}
+
+// keepers are the features whose records a person can read and change.
+func (s *Session) keepers() []heddle.Feature {
+	return []heddle.Feature{
+		{Name: featureName, Open: func(_ *heddle.Session, facts *heddle.Facts) error { s.facts = facts; return nil }},
+		s.Permissions.Feature(),
+		s.Jobs.Feature(),
+		s.Rewinder.Feature(),
+	}
 }
 
 // features lists a session's features. Of those that wrap tools, the first is the outermost.
-func (s *Setup) features(session *Session, place home.Session) ([]heddle.Feature, error) {
+func (s *Setup) features(session *Session) ([]heddle.Feature, error) {
 	guidance, err := s.guidance()
 	if err != nil {
 		return nil, err
 	}
 	disabled := func(name string) bool { return slices.Contains(s.Config.Tools.Disable, name) }
 	tools, err := coding.New(coding.Config{
-		Workspace: session.Workspace, Prompt: s.Config.Prompt.Replace, Append: s.Config.Prompt.Append, UserGuidance: guidance,
+		Workspace: session.Permissions.Guard(session.Jobs.Wrap(session.files)), Permissions: true, Jobs: !slices.ContainsFunc(jobs.ToolNames(), disabled),
+		Prompt: s.Config.Prompt.Replace, Append: s.Config.Prompt.Append, UserGuidance: guidance,
 		Disable: slices.DeleteFunc(coding.ToolNames(), func(name string) bool { return !disabled(name) }),
 	})
 	if err != nil {
 		return nil, err
 	}
-	features := []heddle.Feature{
-		{Name: featureName, Open: func(_ *heddle.Session, facts *heddle.Facts) error { session.facts = facts; return nil }},
-		session.redactor.Feature(),
-		images.New(session.side),
-		session.redactor.Hooks(tools),
-		notes.New(!disabled("notes")),
-		history.New(history.Config{Index: s.Home.Index(s.Settings.Workspace), Session: place.ID, Sessions: s.siblings(place)}),
-		schema.New(session.schema.Load),
+	features := []heddle.Feature{session.redactor.Feature(), images.New(session.side), session.redactor.Hooks(tools), notes.New(!disabled("notes"))}
+	if !disabled(history.ToolName) { // its hook would speak of a tool that is not there
+		features = append(features, history.New(history.Config{Session: session.place.ID, Scope: session.scope}))
 	}
+	features = append(append(features, session.keepers()...), schema.New(func() *schema.Schema { return session.settings.Load().schema }))
 	for i, f := range features {
-		features[i].Tools = slices.DeleteFunc(f.Tools, func(t tool.Tool) bool { return disabled(t.Name) })
-		if len(f.Tools) > 0 && len(features[i].Tools) == 0 && f.Instructions == nil {
-			features[i] = heddle.Feature{Name: f.Name} // its hooks would speak of tools that are not there
-		}
+		features[i].Tools = slices.DeleteFunc(f.Tools, func(t tool.Tool) bool {
+			return disabled(t.Name) || disabled("bash") && slices.Contains(jobs.ToolNames(), t.Name)
+		})
 	}
 	return features, nil
 }
 
-// siblings lists the workspace's sessions. It has this one even if its project has moved.
-func (s *Setup) siblings(own home.Session) func() ([]history.Source, error) {
-	return func() ([]history.Source, error) {
-		sessions, err := s.Home.Sessions(s.Settings.Workspace)
-		sources := []history.Source{{ID: own.ID, File: own.File()}}
-		for _, other := range sessions {
-			if other.ID != own.ID {
-				sources = append(sources, history.Source{ID: other.ID, File: other.File()})
-			}
-		}
-		return sources, err
+// scope lists the sessions that this one may search: the project's, or only itself
+// once it is shared. It has this one even if its project has moved.
+func (s *Session) scope() (string, []history.Source, error) {
+	settings, sources := s.Settings(), []history.Source{{ID: s.place.ID, File: s.place.File()}}
+	if settings.Shared {
+		return s.place.Index(), sources, nil
 	}
+	sessions, err := s.home.Sessions(settings.Project())
+	for _, other := range sessions {
+		if other.ID != s.place.ID {
+			sources = append(sources, history.Source{ID: other.ID, File: other.File()})
+		}
+	}
+	return s.home.Index(settings.Project()), sources, err
 }

@@ -5,131 +5,157 @@ package host
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/feature/images"
+	"github.com/heddle-agent/heddle/internal/feature/jobs"
+	"github.com/heddle-agent/heddle/internal/feature/permissions"
 	"github.com/heddle-agent/heddle/internal/feature/redact"
-	"github.com/heddle-agent/heddle/internal/feature/schema"
+	"github.com/heddle-agent/heddle/internal/feature/rewind"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/models"
 	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/workspace"
 )
 
-// Session is an open coding session.
+// Session is a coding session. Its embedded session is nil until [Session.Open].
 type Session struct {
 	*heddle.Session
-	Settings  Settings
-	Workspace *workspace.Local
+	Jobs        *jobs.Jobs
+	Permissions *permissions.Permissions
+	Rewinder    *rewind.Rewinder
+	// Why says how the model was chosen.
+	Why string
+	// Attended reports whether someone is there to answer a question. It is set before Open.
+	Attended func() bool
+
+	home  home.Dir
+	place home.Session
+	agent heddle.Agent
+	// models is nil in a session that is held: it can be read and changed, but runs nothing.
+	models *models.Set
+	// files is nil if a held session's workspace cannot be opened, and noFiles then says why.
+	files   *workspace.Journal
+	noFiles error
 
 	facts    *heddle.Facts
-	schema   atomic.Pointer[schema.Schema]
+	settings atomic.Pointer[inForce]
+	stored   *Settings
 	redactor *redact.Redactor
+	// unpriced is a model whose cost cannot be known, if there is one.
+	unpriced string
 	// side is the most pixels that an image may have along a side.
 	side int
 }
 
-// Assembly is a session's parts, checked and not yet opened.
-type Assembly struct {
-	// Why says how the model was chosen.
-	Why string
-
-	session *Session
-	agent   heddle.Agent
-	home    home.Dir
-	place   home.Session
-}
-
-// Models opens the models that the settings come to.
-func (s *Setup) Models(ctx context.Context) (*models.Set, error) {
-	return models.Open(ctx, models.Request{
-		Config: s.Config, Env: s.Env, Home: s.Home,
-		Model: s.Settings.Model, Profile: s.Settings.Profile, Thinking: s.Settings.Thinking,
-	})
-}
-
-// Assemble builds the agent, on standIn if that is not nil. An error is one in the
-// configuration, and nothing has been stored.
-func (s *Setup) Assemble(ctx context.Context, place home.Session, standIn model.Model) (_ *Assembly, err error) {
+// Assemble builds a session that can work, on standIn if that is not nil. An
+// error is one in the configuration, and nothing has been stored.
+func (s *Setup) Assemble(ctx context.Context, place home.Session, standIn model.Model) (_ *Session, err error) {
 	set := &models.Set{Main: []model.Model{standIn}, Redactor: redact.New()}
 	if standIn == nil {
 		if set, err = s.Models(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if err := s.adopt(set); err != nil {
-		return nil, err
-	}
-	session := &Session{Settings: s.Settings, redactor: set.Redactor, side: images.Side(slices.Concat(set.Main, set.Vision)...)}
-	if err := session.SetOutputSchema(s.Settings.OutputSchema); err != nil {
-		return nil, err
-	}
-	policy := s.Workspace(place.Blobs())
-	policy.Secrets, policy.Redact = append(policy.Secrets, set.Secrets.Names...), session.redactor.Writer
-	if session.Workspace, err = workspace.Open(policy); err != nil {
-		return nil, err
-	}
-	features, err := s.features(session, place)
+	session := s.newSession(place, set.Redactor)
+	session.models, session.Why, session.side = set, set.Why, images.Side(slices.Concat(set.Main, set.Vision)...)
+	session.unpriced = s.adopt(set)
+	settings, err := session.compile(s.Settings)
 	if err != nil {
-		return nil, errors.Join(err, session.Workspace.Close())
+		return nil, err
 	}
-	retry := s.Config.Retry
-	agent := heddle.Agent{
-		Model: set.Main[0], Fallbacks: set.Main[1:], Summarize: set.Summarize, Vision: set.Vision, Models: set.Named,
-		Features: features, CompactAt: s.Config.Compaction.At,
-		Retry: heddle.Retry{Attempts: retry.Attempts, First: retry.First.Duration, Longest: retry.Longest.Duration, Patience: retry.Patience.Duration},
+	session.settings.Store(settings)
+	if err := s.furnish(session); err != nil {
+		return nil, err
 	}
-	if agent, err = s.observe(wrapModels(agent, set.Redactor.Model), place.ID, set); err != nil {
-		return nil, errors.Join(err, session.Workspace.Close())
+	if session.agent, err = s.observe(s.withModels(session.agent, set), place.ID, set); err != nil {
+		return nil, errors.Join(err, session.closeFiles())
 	}
-	return &Assembly{Why: set.Why, session: session, agent: agent, home: s.Home, place: place}, nil
+	return session, nil
 }
 
-// wrapModels returns the agent with every model that it may use wrapped.
-func wrapModels(agent heddle.Agent, wrap func(model.Model) model.Model) heddle.Agent {
-	each := func(chain []model.Model) (wrapped []model.Model) {
-		for _, m := range chain {
-			wrapped = append(wrapped, wrap(m))
-		}
-		return wrapped
+// Hold builds a session that needs no credentials and runs nothing. If broken
+// says why its configuration cannot be read, it gets no workspace either.
+func (s *Setup) Hold(place home.Session, broken error) *Session {
+	session := s.newSession(place, redact.New())
+	session.side = images.Side()
+	session.settings.Store(&inForce{Settings: s.Settings})
+	if session.noFiles = broken; broken == nil {
+		session.noFiles = s.furnish(session)
 	}
-	named := agent.Models
-	agent.Model, agent.Fallbacks, agent.Summarize, agent.Vision = wrap(agent.Model), each(agent.Fallbacks), each(agent.Summarize), each(agent.Vision)
-	agent.Models = func(name string) ([]model.Model, error) {
-		chain, err := named(name)
-		return each(chain), err
+	if session.noFiles != nil {
+		session.agent.Features = session.keepers()
 	}
-	return agent
+	return session
 }
 
-// adopt records the choice of models, unless a limit cannot be kept with them.
-func (s *Setup) adopt(set *models.Set) error {
-	for _, m := range slices.Concat(set.Main, set.Summarize, set.Vision) {
-		if info := m.Info(); s.Settings.MaxCost > 0 && info.Price == nil {
-			return fmt.Errorf("--max-cost needs a price for %s; give it prices in a [models] table, or lift the limit with --max-cost 0", info.Name)
-		}
+// furnish gives a session its workspace and its features.
+func (s *Setup) furnish(session *Session) error {
+	policy := s.Workspace(session.place.Blobs())
+	policy.Redact = session.redactor.Writer
+	local, err := workspace.Open(policy)
+	if err != nil {
+		return err
 	}
-	if s.Settings.Using = set.Main[0].Info().Name; set.Pin != "" {
-		s.Settings.Model = set.Pin
+	session.files = workspace.NewJournal(local, session.place.Snapshots(), func() record.EntryID {
+		id, _ := session.LastEntry() // a session that cannot be read cannot commit the call's result either
+		return id
+	})
+	if session.agent.Features, err = s.features(session); err != nil {
+		return errors.Join(err, session.closeFiles())
 	}
-	s.Warnings = append(s.Warnings, set.Warnings...)
 	return nil
 }
 
-// Open opens the session, paused, creating it if it is new.
-func (a *Assembly) Open(ctx context.Context) (_ *Session, err error) {
-	s := a.session
-	if err = a.home.Create(a.place); err == nil {
-		s.Workspace.Warm() // beside the store's syncs
-		s.Session, err = heddle.Open(ctx, a.place.File(), a.agent, heddle.Paused)
+// Open opens the session, paused, creating it if it is new. If it fails, the session is closed.
+func (s *Session) Open(ctx context.Context) (err error) {
+	how := heddle.Paused
+	if s.Held() {
+		how = heddle.Held
 	}
-	if err != nil {
-		return nil, errors.Join(err, s.Workspace.Close())
+	if s.Session, err = heddle.Open(ctx, s.place.File(), s.agent, how); err != nil {
+		return errors.Join(err, s.closeFiles())
 	}
-	return s, nil
+	if stored, err := Stored(s.History); err == nil {
+		s.stored = &stored
+	}
+	return nil
+}
+
+// Held reports whether the session runs nothing.
+func (s *Session) Held() bool { return s.models == nil }
+
+// Files returns the session's workspace, or why it has none.
+func (s *Session) Files() (*workspace.Journal, error) { return s.files, s.noFiles }
+
+// CheckModel says why a strand cannot use the model of that name, as far as that can be known.
+func (s *Session) CheckModel(name string) (err error) {
+	if name != "" && !s.Held() {
+		_, err = s.models.Named(name)
+	}
+	return err
+}
+
+// Warm readies the jail in the background.
+func (s *Session) Warm() {
+	if !s.Held() {
+		s.files.Local.Warm()
+	}
+}
+
+// Rest gives back what an idle session does not need, and reports whether no process of it is left.
+func (s *Session) Rest() bool {
+	if s.files != nil && !s.files.Local.Rest() {
+		s.Trim()
+		return false
+	} else if s.files != nil {
+		s.files.Rest()
+	}
+	s.Trim()
+	return true
 }
 
 // Clean makes an input fit to be stored: free of secrets, and with images that the models take.
@@ -137,7 +163,17 @@ func (s *Session) Clean(parts []model.Part) ([]model.Part, error) {
 	return images.Fit(s.redactor.Parts(parts), s.side)
 }
 
-// Close stops the session's work and then ends every process in its jail.
-func (s *Session) Close() error {
-	return errors.Join(s.Session.Close(), s.Workspace.Close())
+// Shutdown stops the session's work, if it was opened, and then ends every process in its jail.
+func (s *Session) Shutdown(ctx context.Context) (err error) {
+	if s.Session != nil {
+		err = s.Session.Shutdown(ctx)
+	}
+	return errors.Join(err, s.closeFiles())
+}
+
+func (s *Session) closeFiles() error {
+	if s.files == nil {
+		return nil
+	}
+	return errors.Join(s.files.Close(), s.files.Local.Close())
 }

@@ -1,12 +1,17 @@
 package host
 
 import (
+	"cmp"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/config"
 	"github.com/heddle-agent/heddle/internal/feature/schema"
 	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/workspace"
 )
 
 // The host's own facts.
@@ -18,29 +23,57 @@ const (
 // Settings is what a session remembers of how it was started, so that going on
 // with it needs nothing said again. It never holds a secret.
 type Settings struct {
-	Workspace string    `json:"workspace"`
-	Title     string    `json:"title"`
-	Created   time.Time `json:"created"`
+	Build
+
+	Title   string    `json:"title"`
+	Created time.Time `json:"created"`
+	// Using is the model that Build came to, when the session last had one.
+	Using string `json:"using"`
+	// Env is its client's environment less all that is secret, and Withheld names
+	// the variables that its models need and that Env therefore lacks.
+	Env      config.Env `json:"env,omitempty"`
+	Withheld []string   `json:"withheld,omitempty"`
+
+	Mode     record.Mode  `json:"mode,omitempty"`
+	OnAsk    record.OnAsk `json:"on_ask,omitempty"`
+	MaxSteps int          `json:"max_steps,omitempty"`
+	MaxCost  float64      `json:"max_cost_usd,omitempty"`
+	// OutputSchema belongs to the latest task alone.
+	OutputSchema string `json:"output_schema,omitempty"`
+	// Shared says that someone besides the owner has been let in, or invited.
+	Shared   bool `json:"shared,omitempty"`
+	Archived bool `json:"archived,omitempty"`
+}
+
+// Build is the settings that a session is assembled from. They cannot change while it is open.
+type Build struct {
+	Workspace string `json:"workspace"`
+	// Origin is the directory that Worktree was made from, if the session has one.
+	Origin   string              `json:"origin,omitempty"`
+	Worktree *workspace.Worktree `json:"worktree,omitempty"`
+	AddDirs  []string            `json:"add_dirs,omitempty"`
 	// Model is the name of the model that the session is pinned to, if it is.
 	Model    string          `json:"model,omitempty"`
 	Profile  string          `json:"profile,omitempty"`
 	Thinking *model.Thinking `json:"thinking,omitempty"`
-	// Using is the model that these came to, when the session was last open.
-	Using string `json:"using"`
 	// Config is the file that replaces the user's config.toml.
 	Config string `json:"config,omitempty"`
 
-	MaxSteps  int     `json:"max_steps,omitempty"`
-	MaxCost   float64 `json:"max_cost_usd,omitempty"`
-	Network   bool    `json:"network,omitempty"`
-	NoSandbox bool    `json:"no_sandbox,omitempty"`
-	AllowHome bool    `json:"allow_home,omitempty"`
-	// OutputSchema belongs to the latest task alone.
-	OutputSchema string `json:"output_schema,omitempty"`
+	Network   bool `json:"network,omitempty"`
+	NoSandbox bool `json:"no_sandbox,omitempty"`
+	AllowHome bool `json:"allow_home,omitempty"`
 }
 
-// Stored reads a session's settings. They are committed with its first input, so
-// a session without them fails with [heddle.ErrEmpty].
+// Project is the directory whose configuration, caches and history the session shares.
+func (b Build) Project() string { return cmp.Or(b.Origin, b.Workspace) }
+
+// Limits bounds each run.
+func (s Settings) Limits() record.Limits {
+	// Negative lifts the limit of a run that is open, where zero would leave it.
+	return record.Limits{Steps: cmp.Or(s.MaxSteps, -1), CostUSD: s.MaxCost}
+}
+
+// Stored reads a session's settings. A session has none until its first commit, and fails with [heddle.ErrEmpty].
 func Stored(h *heddle.History) (Settings, error) {
 	var s Settings
 	seq, err := h.FeatureFacts(featureName).Get(settingsKey, &s)
@@ -50,20 +83,58 @@ func Stored(h *heddle.History) (Settings, error) {
 	return s, err
 }
 
-// Commit stores the session's settings in one transaction with ops.
-func (s *Session) Commit(ops ...heddle.Op) (heddle.Receipt, error) {
-	return s.facts.Commit(append(ops, heddle.Put(settingsKey, s.Settings))...)
+// inForce is settings, with the schema that they hold compiled.
+type inForce struct {
+	Settings
+	schema *schema.Schema
 }
 
-// SetOutputSchema holds the session's answers to a schema, or frees them if it is "".
-func (s *Session) SetOutputSchema(text string) (err error) {
-	var parsed *schema.Schema
-	if text != "" {
-		if parsed, err = schema.Parse(text); err != nil {
-			return fmt.Errorf("the output schema: %w", err)
+// Settings returns the settings in force. They may not have been committed yet.
+func (s *Session) Settings() Settings { return s.settings.Load().Settings }
+
+// Check says why the session cannot have these settings, if it cannot.
+func (s *Session) Check(next Settings) error {
+	_, err := s.compile(next)
+	return err
+}
+
+func (s *Session) compile(next Settings) (_ *inForce, err error) {
+	if next.MaxCost > 0 && s.unpriced != "" {
+		return nil, fmt.Errorf("--max-cost needs a price for %s; give it prices in a [models] table, or lift the limit with --max-cost 0", s.unpriced)
+	}
+	compiled := &inForce{Settings: next}
+	if now := s.settings.Load(); now != nil && now.OutputSchema == next.OutputSchema {
+		compiled.schema = now.schema
+	} else if next.OutputSchema != "" {
+		if compiled.schema, err = schema.Parse(next.OutputSchema); err != nil {
+			return nil, fmt.Errorf("the output schema: %w", err)
 		}
 	}
-	s.Settings.OutputSchema = text
-	s.schema.Store(parsed)
-	return nil
+	return compiled, nil
 }
+
+// Commit changes the session's settings in one transaction with ops. Calls must not overlap.
+func (s *Session) Commit(next Settings, ops ...heddle.Op) (heddle.Receipt, error) {
+	compiled, err := s.compile(next)
+	if err != nil {
+		return heddle.Receipt{}, err
+	}
+	if s.stored == nil || !reflect.DeepEqual(*s.stored, next) {
+		ops = append(ops, heddle.Put(settingsKey, next))
+	}
+	// They are in force first, since the commit starts a run whose hooks read them at once.
+	before := s.settings.Swap(compiled)
+	receipt, err := s.facts.Commit(ops...)
+	if err != nil || receipt.Repeated {
+		s.settings.Store(before)
+	} else {
+		s.stored = &next
+	}
+	return receipt, err
+}
+
+// Saved reports whether the session has ever been committed to. It must not overlap Commit.
+func (s *Session) Saved() bool { return s.stored != nil }
+
+// Recall returns the receipt of the Commit that had a [heddle.Once] of that key.
+func (s *Session) Recall(key string) (heddle.Receipt, error) { return s.facts.Recall(key) }

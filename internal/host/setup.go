@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/heddle-agent/heddle/coding"
 	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/feature/permissions"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/models"
 	"github.com/heddle-agent/heddle/workspace"
@@ -26,29 +28,41 @@ type Setup struct {
 	// Files are the files that Config came from.
 	Files    []string
 	Warnings []string
+	// Forbid lists more paths that belong to the server, which the jail must never reach.
+	Forbid []string
+	// borrowed says that Env is the stored one, and not a client's.
+	borrowed bool
 }
 
-// Load reads the user's configuration, and the project's if it is trusted.
+// Load reads the user's configuration, and the project's if it is trusted. With an
+// error it still returns a Setup, which is good only for [Setup.Hold].
 func Load(dir home.Dir, env config.Env, settings Settings) (*Setup, error) {
 	s := &Setup{Home: dir, Env: env, Settings: settings}
-	path := settings.Config
-	if path == "" {
-		path = dir.Path("config.toml")
-	}
-	file, err := config.ReadFile(path)
-	if err == nil {
-		err = s.add(file)
-	} else if errors.Is(err, fs.ErrNotExist) && settings.Config == "" {
-		err = nil
-	}
-	if err != nil {
-		return nil, err
+	if err := s.addUser(); err != nil {
+		return s, err
 	}
 	return s, s.addProject()
 }
 
+// DaemonConfig reads the user's [daemon] table.
+func DaemonConfig(dir home.Dir, env config.Env) (config.Daemon, error) {
+	s := &Setup{Home: dir, Env: env}
+	err := s.addUser()
+	return s.Config.Daemon, err
+}
+
+func (s *Setup) addUser() error {
+	file, err := config.ReadFile(cmp.Or(s.Settings.Config, s.Home.Path("config.toml")))
+	if errors.Is(err, fs.ErrNotExist) && s.Settings.Config == "" {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return s.add(file)
+}
+
 func (s *Setup) addProject() error {
-	path := s.Home.ProjectConfig(s.Settings.Workspace)
+	path := s.Home.ProjectConfig(s.Settings.Project())
 	file, err := config.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) || slices.Contains(s.Files, path) {
 		return nil
@@ -66,7 +80,10 @@ func (s *Setup) addProject() error {
 	own := len(s.Config.Sandbox.Hide)
 	err = s.add(file)
 	// The project's paths mean the same from whichever of its directories Heddle is run.
-	if top := filepath.Dir(filepath.Dir(path)); top != s.Settings.Workspace {
+	if top := filepath.Dir(filepath.Dir(path)); top != s.Settings.Project() {
+		if w := s.Settings.Worktree; w != nil {
+			top = filepath.Join(w.Dir, strings.TrimPrefix(top, w.Repo))
+		}
 		for i, pattern := range s.Config.Sandbox.Hide[own:] {
 			s.Config.Sandbox.Hide[own+i] = anchor(pattern, top)
 		}
@@ -90,7 +107,13 @@ var globSpecial = regexp.MustCompile(`[*?\[\]{}\\]`)
 
 // Parse reads a file that would be laid over the configuration.
 func (s *Setup) Parse(file config.File) (config.Config, error) {
-	return config.Parse(file, config.Known{Tools: toolNames(), Providers: models.Providers(), Models: slices.Collect(maps.Keys(s.Config.Models)), Home: s.Env.Get("HOME")})
+	return config.Parse(file, config.Known{
+		Tools: toolNames(), Providers: models.Providers(), Models: slices.Collect(maps.Keys(s.Config.Models)), Home: s.Env.Get("HOME"),
+		Rule: func(rule string) error {
+			_, err := permissions.ParseRules([]string{rule}, nil)
+			return err
+		},
+	})
 }
 
 func (s *Setup) add(file config.File) error {
@@ -105,13 +128,16 @@ func (s *Setup) add(file config.File) error {
 func (s *Setup) Workspace(blobs string) workspace.Config {
 	sandbox := s.Config.Sandbox
 	c := workspace.Config{
-		Root: s.Settings.Workspace, State: string(s.Home), Private: s.Home.Private(s.Settings.Workspace), Blobs: blobs,
+		Root: s.Settings.Workspace, State: string(s.Home), Private: s.Home.Private(s.Settings.Project()), Blobs: blobs, Forbid: s.Forbid,
 		Environ: append([]string{}, s.Env...), Env: sandbox.Env, Secrets: models.SecretNames(s.Config),
 		Hide: sandbox.Hide, ReadWorkspaceOnly: sandbox.Read == config.ReadWorkspace, CacheLimit: sandbox.CacheLimit.Bytes,
 		Network: s.Settings.Network, AllowHome: s.Settings.AllowHome, Disabled: s.Settings.NoSandbox,
 	}
 	for _, m := range sandbox.Mounts {
 		c.Mounts = append(c.Mounts, workspace.Mount{Path: m.Path, Writable: m.Write})
+	}
+	for _, dir := range s.Settings.AddDirs {
+		c.Mounts = append(c.Mounts, workspace.Mount{Path: dir, Writable: true})
 	}
 	// A --config file names commands that run outside the jail, so the model must not edit it.
 	if file, err := filepath.EvalSymlinks(s.Settings.Config); s.Settings.Config != "" && err == nil && writable(c, file) {

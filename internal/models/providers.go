@@ -77,6 +77,11 @@ func complete(listed catalog.Provider) provider {
 	return p
 }
 
+// serves reports whether a model's table means this provider.
+func (p provider) serves(table config.Model) bool {
+	return p.Name == cmp.Or(table.Provider, string(table.Dialect))
+}
+
 // owns reports whether an address is the provider's own.
 func (p provider) owns(address string) bool {
 	return address == "" || strings.TrimRight(address, "/") == p.URL || p.cloud != "" && strings.HasSuffix(host(address), "."+p.cloud)

@@ -36,6 +36,8 @@ type Set struct {
 	Why      string
 	Warnings []string
 	Secrets  Secrets
+	// Reads names the variables that the roles' models, and [telemetry], depend on.
+	Reads []string
 	// Redactor knows Secrets.Values, and also the secrets that Named fetches later.
 	Redactor *redact.Redactor
 	// Telemetry is the headers of [telemetry], as they are sent.
@@ -127,8 +129,12 @@ func (o *opening) roles(ctx context.Context, main []string) (err error) {
 		if plans[i], err = o.plan(role.name, role.names); err != nil {
 			return err
 		}
+		for _, s := range plans[i] {
+			o.Reads = append(o.Reads, r.reads(s)...)
+		}
 	}
 	headers := r.Config.Telemetry.Headers
+	o.Reads = slices.Compact(slices.Sorted(slices.Values(append(o.Reads, headers.Names()...))))
 	if err := r.lacksHeader("[telemetry]", headers); err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (r resolver) describe(name string) (spec, error) {
 		prefix, id, _ := strings.Cut(name, "/")
 		table = config.Model{Provider: strings.ToLower(strings.TrimSpace(prefix)), ID: strings.TrimSpace(id)}
 	}
-	i := slices.IndexFunc(r.providers, func(p provider) bool { return p.Name == cmp.Or(table.Provider, string(table.Dialect)) })
+	i := slices.IndexFunc(r.providers, func(p provider) bool { return p.serves(table) })
 	if i < 0 || table.ID == "" {
 		return spec{}, r.unknown(name, table)
 	} else if !defined {

@@ -24,17 +24,20 @@ type place struct {
 	testing.TB
 	history
 	dir string
+	// Index is the path of the index.
+	Index string
 }
 
 func newPlace(t testing.TB) *place {
 	p := &place{TB: t, dir: t.TempDir()}
-	p.history = history{budget: time.Hour, Config: Config{Index: filepath.Join(p.dir, "odd ?#% name", "index"), Session: "now", Sessions: func() ([]Source, error) {
+	p.Index = filepath.Join(p.dir, "odd ?#% name", "index")
+	p.history = history{budget: time.Hour, Config: Config{Session: "now", Scope: func() (string, []Source, error) {
 		files, err := filepath.Glob(p.file("*"))
 		var sources []Source
 		for _, f := range files {
 			sources = append(sources, Source{strings.TrimSuffix(filepath.Base(f), ".db"), f})
 		}
-		return sources, err
+		return p.Index, sources, err
 	}}}
 	return p
 }

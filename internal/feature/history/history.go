@@ -25,12 +25,11 @@ var description string
 
 // Config says which sessions the tool sees.
 type Config struct {
-	// Index is the path of the workspace's index, which its sessions share.
-	Index string
 	// Session is the id of the session that has the feature.
 	Session string
-	// Sessions lists the workspace's sessions, this one included.
-	Sessions func() ([]Source, error)
+	// Scope lists the sessions to search, this one included, and gives the path of
+	// their index. Sessions share an index only if they have the same scope.
+	Scope func() (index string, sessions []Source, err error)
 }
 
 // Source is a session and its file.
@@ -60,7 +59,7 @@ func (h history) feature() heddle.Feature {
 }
 
 func (h history) run(ctx context.Context, in arguments) (tool.Result, error) {
-	sources, err := h.Sessions()
+	path, sources, err := h.Scope()
 	if err != nil {
 		return tool.Result{}, fmt.Errorf("list this workspace's sessions: %w", err)
 	}
@@ -73,7 +72,7 @@ func (h history) run(ctx context.Context, in arguments) (tool.Result, error) {
 	}
 	deadline := time.Now().Add(h.budget)
 	var report string
-	err = withIndex(ctx, h.Index, func(x index) error {
+	err = withIndex(ctx, path, func(x index) error {
 		known, gaps, err := x.catchUp(ctx, sources, h.Session, deadline)
 		if err != nil {
 			return err
@@ -83,7 +82,7 @@ func (h history) run(ctx context.Context, in arguments) (tool.Result, error) {
 		return err
 	})
 	if err != nil {
-		return tool.Result{}, fmt.Errorf(`search the index %s: %w; reading by "entry" works without it`, h.Index, err)
+		return tool.Result{}, fmt.Errorf(`search the index %s: %w; reading by "entry" works without it`, path, err)
 	}
 	return tool.Text(report), nil
 }

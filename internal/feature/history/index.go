@@ -58,6 +58,23 @@ var errForeign = errors.New("the index is not as this release writes it")
 // withIndex runs use, and runs it again on a new file if the old one is unsound.
 // The file is open only under the lock, so nobody has it open when it is replaced.
 func withIndex(ctx context.Context, path string, use func(index) error) error {
+	return withLock(ctx, path, func(path string) error {
+		if err := transact(path, use); !unsound(err) {
+			return err
+		}
+		if err := remove(path); err != nil {
+			return err
+		}
+		return transact(path, use)
+	})
+}
+
+// Forget removes an index, with what it holds of a session that is being deleted. The next search rebuilds it.
+func Forget(ctx context.Context, path string) error { return withLock(ctx, path, remove) }
+
+func remove(path string) error { return errors.Join(os.RemoveAll(path+"-journal"), os.RemoveAll(path)) }
+
+func withLock(ctx context.Context, path string, f func(path string) error) error {
 	path, err := filepath.Abs(path)
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(path), 0o700)
@@ -72,13 +89,7 @@ func withIndex(ctx context.Context, path string, use func(index) error) error {
 	if _, err := lock.TryLockContext(wait, 5*time.Millisecond); err != nil {
 		return fmt.Errorf("wait for another search to finish: %w", err)
 	}
-	if err := transact(path, use); !unsound(err) {
-		return err
-	}
-	if err := errors.Join(os.RemoveAll(path+"-journal"), os.Remove(path)); err != nil {
-		return err
-	}
-	return transact(path, use)
+	return f(path)
 }
 
 func unsound(err error) bool {

@@ -1,0 +1,86 @@
+package daemon
+
+import (
+	"fmt"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/host"
+	"github.com/heddle-agent/heddle/internal/protocol"
+)
+
+const maxKey = 128
+
+func checkKey(key string) error {
+	if len(key) > maxKey {
+		return protocol.CodeLimit.Errorf("a key has at most %d bytes", maxKey)
+	}
+	return nil
+}
+
+// change is a request's turn at changing its session.
+type change struct {
+	*loaded
+	// key is the client's, made unique to the caller and the method. It may be empty.
+	key string
+	// settings are stored by commit.
+	settings host.Settings
+}
+
+// change calls f with the session loaded, and the caller's authority checked once more, since the wait may have been long.
+func (r *request) change(why purpose, m protocol.Mutation, f func(*change) error) (protocol.None, error) {
+	if err := checkKey(m.Key); err != nil {
+		return protocol.None{}, err
+	}
+	return protocol.None{}, r.session.with(why, func(l *loaded) error {
+		c := &change{loaded: l, key: r.key(m), settings: l.Settings()}
+		err := r.allowed()
+		if err == nil && why == toWork && c.settings.NoSandbox {
+			err = r.needs(protocol.Delegate, "drive a session that has no jail")
+		}
+		if err != nil {
+			return err
+		}
+		return f(c)
+	})
+}
+
+func (r *request) key(m protocol.Mutation) string {
+	if m.Key == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s %s %q", r.method.name, r.name(), m.Key)
+}
+
+// commit applies ops and the settings, unless a request with this key has been.
+func (c *change) commit(ops ...heddle.Op) (heddle.Receipt, error) {
+	if c.key != "" {
+		ops = append(ops, heddle.Once(c.key))
+	}
+	return c.Commit(c.settings, ops...)
+}
+
+func (c *change) apply(ops ...heddle.Op) error {
+	_, err := c.commit(ops...)
+	return err
+}
+
+// refuse returns why, unless this request has been applied before: then it only
+// finds the session as it left it, and gets the receipt that it lost.
+func (c *change) refuse(why error) (heddle.Receipt, error) {
+	receipt, err := c.Recall(c.key)
+	if err == nil && !receipt.Repeated {
+		err = why
+	}
+	return receipt, err
+}
+
+// once is for an effect that no transaction holds. A crash may repeat it, but a resend after its success does not.
+func (c *change) once(effect func() error) error {
+	if receipt, err := c.Recall(c.key); err != nil || receipt.Repeated {
+		return err
+	}
+	if err := effect(); err != nil {
+		return err
+	}
+	return c.apply()
+}

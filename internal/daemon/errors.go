@@ -1,0 +1,35 @@
+package daemon
+
+import (
+	"errors"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/feature/jobs"
+	"github.com/heddle-agent/heddle/internal/feature/permissions"
+	"github.com/heddle-agent/heddle/internal/feature/rewind"
+	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+var errStopping = protocol.CodeUnavailable.Errorf("the daemon is stopping; start it again with `heddle daemon start`")
+
+// classify gives an error the code that tells a client what to do about it.
+func classify(err error) error {
+	for code, causes := range map[protocol.Code][]error{
+		protocol.CodeInvalid:  {heddle.ErrInvalid, rewind.ErrNothing, workspace.ErrNothingToUndo},
+		protocol.CodeNotFound: {home.ErrNoSession, heddle.ErrNoStrand, heddle.ErrEmpty, jobs.ErrNoJob, permissions.ErrNoGrant},
+		protocol.CodeConflict: {
+			heddle.ErrBusy, heddle.ErrStale, heddle.ErrConflict, heddle.ErrLocked, heddle.ErrStrandExists,
+			jobs.ErrEnded, workspace.ErrPlanChanged, workspace.ErrUnmerged,
+		},
+		protocol.CodeUnavailable: {heddle.ErrClosed},
+	} {
+		for _, cause := range causes {
+			if errors.Is(err, cause) {
+				return &protocol.Error{Code: code, Message: err.Error()}
+			}
+		}
+	}
+	return err
+}

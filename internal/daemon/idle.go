@@ -1,0 +1,134 @@
+package daemon
+
+import (
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// idleness follows a loaded session from work to rest to unloading. Once it has
+// rested, one that somebody is attached to has no timer at all.
+type idleness struct {
+	timer *time.Timer
+	// since is when the session was last seen to do anything, and last its newest entry then.
+	since time.Time
+	last  record.EntryID
+}
+
+func (i *idleness) stop() {
+	if i.timer != nil {
+		i.timer.Stop()
+	}
+}
+
+// touch notes that the session has been used. The caller holds mu.
+func (s *session) touch() {
+	s.idle.since = time.Now()
+	s.lookAgainIn(s.server.config.RestAfter)
+}
+
+func (s *session) lookAgainIn(wait time.Duration) {
+	switch {
+	case !s.server.config.Standing || s.loaded.Load() == nil:
+	case s.idle.timer == nil:
+		s.idle.timer = time.AfterFunc(wait, s.look)
+	default:
+		s.idle.timer.Reset(wait)
+	}
+}
+
+func (s *session) look() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.usable() != nil || s.loaded.Load() == nil {
+		return
+	}
+	l, c := s.loaded.Load(), s.server.config
+	last, _ := l.LastEntry() // a session that cannot be read is only unloaded the sooner
+	working := l.working()
+	if working && !l.onlyAsking() || last != s.idle.last {
+		s.idle.last = last
+		s.touch()
+		return
+	}
+	rested, left := l.Rest(), c.UnloadAfter-time.Since(s.idle.since)
+	switch wanted := len(s.presence.list()) > 0 || working && !rested; {
+	case !wanted && left <= 0:
+		s.release()
+	case !rested:
+		s.lookAgainIn(c.RestAfter)
+	case !wanted:
+		s.lookAgainIn(left)
+	}
+}
+
+// onlyAsking reports whether all that is open waits for a person.
+func (l *loaded) onlyAsking() bool {
+	return l.Jobs.Running() == 0 && !slices.ContainsFunc(l.Live(), func(s record.StrandInfo) bool {
+		return s.Open != "" && len(s.Questions) < max(1, len(s.Calling))
+	})
+}
+
+// Wake goes on, in the background, with the runs that the last server left open.
+func (s *Server) Wake() {
+	s.waking.Go(func() {
+		defer s.config.Home.EmptyTrash()
+		places, err := s.config.Home.Awake()
+		if err != nil {
+			slog.Error("cannot list the sessions to resume", "error", err)
+		}
+		// Loads overlap, since one may wait long for a secret's command.
+		turns := make(chan struct{}, 8)
+		for _, place := range places {
+			turns <- struct{}{}
+			s.waking.Go(func() {
+				defer func() { <-turns }()
+				if !place.Stat() {
+					s.config.Home.MarkAsleep(place)
+					return
+				}
+				session := s.at(place)
+				session.complain(session.wake())
+			})
+		}
+	})
+}
+
+func (s *session) wake() error {
+	var state protocol.State
+	err := s.read(s.server.life, func(v view) (err error) {
+		state, err = v.state()
+		return err
+	})
+	switch status := state.Session.Status; {
+	case err != nil || status == protocol.Running:
+		return err // a command has it, or a client was quicker
+	case !finished(status):
+		return s.with(toWork, s.proceed)
+	}
+	// Opening it reports its jobs as lost, and unloading it clears the mark.
+	return s.with(toRead, func(l *loaded) error {
+		if l.Held() && len(s.presence.list()) == 0 {
+			s.release()
+		}
+		return nil
+	})
+}
+
+// proceed lets open runs go on, if the session can work.
+func (s *session) proceed(l *loaded) error {
+	if err := s.drive(l); err != nil || l.Held() {
+		return err
+	}
+	defer s.presence.notify()
+	return l.Proceed()
+}
+
+func (s *session) complain(err error) {
+	if err != nil && s.server.life.Err() == nil {
+		slog.Error("session failed", "session", s.place.ID, "error", err)
+	}
+}

@@ -1,0 +1,188 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/feature/history"
+	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/host"
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+func (r *request) rename(req protocol.RenameRequest) (protocol.None, error) {
+	return r.change(toChange, req.Mutation, func(c *change) error {
+		if c.settings.Title = title(req.Title); c.settings.Title == "" {
+			return protocol.CodeInvalid.Errorf("the title is empty; give one")
+		}
+		return c.apply()
+	})
+}
+
+func (r *request) stop(m protocol.Mutation) (protocol.None, error) {
+	return r.change(toRead, m, func(c *change) error { return r.halt(c) })
+}
+
+func (r *request) archive(m protocol.Mutation) (protocol.None, error) {
+	return r.change(toRead, m, func(c *change) error {
+		c.settings.Archived, r.session.env = true, nil
+		return r.halt(c)
+	})
+}
+
+func (r *request) restore(m protocol.Mutation) (protocol.None, error) {
+	return r.change(toRead, m, func(c *change) error {
+		c.settings.Archived = false
+		return c.apply()
+	})
+}
+
+// halt ends all of a session's work, commits the change, and unloads it, which ends what commands left running.
+func (r *request) halt(c *change) error {
+	halted := false
+	err := c.once(func() error {
+		halted = true
+		return abortAll(r.ctx, c.loaded)
+	})
+	if err == nil && halted {
+		r.session.release()
+	}
+	return err
+}
+
+func abortAll(ctx context.Context, l *loaded) error {
+	ctx, cancel := context.WithTimeout(ctx, closeWait)
+	defer cancel()
+	// A run may start a job as it ends, and a job that ends may start a run.
+	for again := true; again; again = l.working() {
+		if err := l.Jobs.StopAll(ctx); err != nil {
+			return err
+		}
+		for _, strand := range l.Live() {
+			if strand.Open == "" {
+				continue
+			}
+			run := l.Run(strand.Open)
+			if err := run.Abort(); err != nil {
+				return err
+			}
+			if _, err := run.Wait(ctx); err != nil {
+				return fmt.Errorf("run %s is aborted, but has not ended yet: %w", run.ID, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *request) delete(req protocol.DeleteRequest) (protocol.None, error) {
+	s, dir := r.session, r.server.config.Home
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// A session that cannot be read can still be deleted, but not one that another process has.
+	l, err := s.load(toRead)
+	if code := protocol.CodeOf(classify(err)); code != 0 && code != protocol.CodeFailed && !errors.Is(err, heddle.ErrEmpty) {
+		return protocol.None{}, err
+	} else if err != nil && !req.Force {
+		return protocol.None{}, fmt.Errorf("%w; to delete it even so, add --force", err)
+	}
+	if l != nil {
+		if l.working() && !req.Force {
+			return protocol.None{}, protocol.CodeConflict.Errorf("session %s is working; stop it first, or add --force", s.place.ID)
+		}
+		if err := cmp.Or(abortAll(r.ctx, l), r.removeWorktree(l.Settings(), req.Force)); err != nil {
+			return protocol.None{}, err
+		}
+	}
+	if members, err := r.server.members(); err == nil {
+		if err := members.Drop(s.place.ID); err != nil {
+			return protocol.None{}, err
+		}
+	}
+	// It moves while it is still locked, so that nobody opens what is being removed.
+	trash, err := dir.Discard(s.place)
+	if err != nil {
+		return protocol.None{}, err
+	}
+	s.release()
+	s.forget()
+	return protocol.None{}, errors.Join(os.RemoveAll(trash), history.Forget(r.ctx, s.place.WorkspaceIndex()))
+}
+
+// removeWorktree removes a session's worktree, unless a fork still works in it.
+func (r *request) removeWorktree(settings host.Settings, force bool) error {
+	if settings.Worktree == nil {
+		return nil
+	}
+	places, err := r.server.config.Home.Beside(r.session.place)
+	if err != nil || slices.ContainsFunc(places, func(other home.Session) bool {
+		return other.ID != r.session.place.ID && r.server.describe(r.ctx, other).Workspace == settings.Workspace
+	}) {
+		return err
+	}
+	if err := settings.Worktree.Remove(r.ctx, settings.Env, force); errors.Is(err, workspace.ErrUnmerged) {
+		return fmt.Errorf("%w; merge it, or add --force to lose it", err)
+	} else if err != nil {
+		return err
+	}
+	return nil
+}
+
+func (r *request) fork(req protocol.ForkRequest) (d protocol.Session, err error) {
+	if err := checkKey(req.Key); err != nil {
+		return d, err
+	}
+	err = r.session.read(r.ctx, func(v view) error {
+		key := r.key(req.Mutation)
+		if key != "" {
+			key += r.session.place.ID
+		}
+		fork := r.server.at(r.server.config.Home.NewSession(v.settings.Project(), key))
+		err := fork.copyFrom(r.ctx, v, req.At)
+		d = r.server.describe(r.ctx, fork.place)
+		return err
+	})
+	return d, err
+}
+
+// copyFrom makes the session a fork. It is listed only once its settings are stored, which comes last.
+func (s *session) copyFrom(ctx context.Context, source view, at record.EntryID) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, err := s.settings(); err == nil {
+		return nil
+	}
+	defer func() {
+		if s.release(); err != nil {
+			s.forget()
+			_ = os.RemoveAll(s.place.Dir) // what is left is not listed
+		}
+	}()
+	if err := cmp.Or(s.usable(), os.RemoveAll(s.place.Dir), s.server.config.Home.Create(s.place)); err != nil {
+		return err
+	}
+	if err := source.Fork(ctx, s.place.File(), at); err != nil {
+		return err
+	}
+	settings := source.settings
+	settings.Created, settings.Title = time.Now().UTC(), title("fork of "+cmp.Or(settings.Title, source.place.ID))
+	settings.Shared, settings.Archived = false, false
+	setup, broken := s.setup(settings)
+	l, err := s.install(setup.Hold(s.place, broken))
+	if err != nil {
+		return err
+	}
+	last, err := l.LastEntry()
+	if err := cmp.Or(err, workspace.CopySnapshots(source.place.Snapshots(), s.place.Snapshots(), cmp.Or(at, last)), s.place.LinkBlobs(source.place)); err != nil {
+		return err
+	}
+	_, err = l.Commit(settings)
+	return err
+}

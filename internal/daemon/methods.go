@@ -1,0 +1,69 @@
+package daemon
+
+import "github.com/heddle-agent/heddle/internal/protocol"
+
+// anyone is the role of a method that even the holder of an invitation may call.
+const anyone protocol.Role = ""
+
+// methods is the protocol, with the least role that each method needs. If its
+// parameters name a session, that is the caller's role in that session.
+func methods() map[string]method {
+	table := map[string]method{}
+	for _, m := range []method{
+		call(protocol.DaemonStatus, anyone, (*request).status),
+		call(protocol.DaemonStop, protocol.Owner, (*request).stopServer),
+
+		call(protocol.SessionCreate, protocol.Owner, (*request).create),
+		call(protocol.SessionOpen, protocol.Owner, (*request).open),
+		call(protocol.SessionCheckJail, protocol.Owner, (*request).checkJail),
+		call(protocol.SessionList, protocol.Observer, (*request).list),
+		call(protocol.SessionRename, protocol.Operator, (*request).rename),
+		call(protocol.SessionSetMode, protocol.Operator, (*request).setMode),
+		call(protocol.SessionStop, protocol.Operator, (*request).stop),
+		call(protocol.SessionArchive, protocol.Owner, (*request).archive),
+		call(protocol.SessionRestore, protocol.Owner, (*request).restore),
+		call(protocol.SessionDelete, protocol.Owner, (*request).delete),
+		call(protocol.SessionFork, protocol.Owner, (*request).fork),
+
+		stream(protocol.SessionAttach, protocol.Observer, (*request).attach),
+		call(protocol.SessionState, protocol.Observer, (*request).state),
+		call(protocol.SessionHistory, protocol.Observer, (*request).history),
+		stream(protocol.SessionExport, protocol.Observer, (*request).export),
+		call(protocol.SessionDiff, protocol.Observer, (*request).diff),
+		call(protocol.RewindPreview, protocol.Operator, (*request).previewRewind),
+		call(protocol.RewindApply, protocol.Operator, (*request).rewind),
+
+		call(protocol.InputSend, protocol.Operator, (*request).send),
+		call(protocol.InputEdit, protocol.Operator, (*request).edit),
+		call(protocol.InputWithdraw, protocol.Operator, (*request).withdraw),
+		call(protocol.RunResume, protocol.Operator, (*request).resume),
+		call(protocol.RunCompact, protocol.Operator, (*request).compact),
+		call(protocol.RunAbort, protocol.Operator, (*request).abort),
+		call(protocol.QuestionAnswer, protocol.Operator, (*request).answer),
+		call(protocol.GrantForget, protocol.Operator, (*request).forget),
+		call(protocol.StrandCreate, protocol.Operator, (*request).createStrand),
+		call(protocol.StrandConfigure, protocol.Operator, (*request).configureStrand),
+		call(protocol.JobRead, protocol.Observer, (*request).readJob),
+		call(protocol.JobWrite, protocol.Operator, (*request).writeJob),
+		call(protocol.JobKill, protocol.Operator, (*request).killJob),
+
+		call(protocol.AccessInvite, protocol.Owner, (*request).invite),
+		call(protocol.AccessJoin, anyone, (*request).join),
+		call(protocol.AccessList, protocol.Owner, (*request).listAccess),
+		call(protocol.AccessSet, protocol.Owner, (*request).setAccess),
+		call(protocol.AccessRotate, protocol.Owner, (*request).rotate),
+		call(protocol.AccessRevoke, protocol.Owner, (*request).revoke),
+	} {
+		table[m.name] = m
+	}
+	return table
+}
+
+// Methods gives the least role of each method, which is empty if anyone connected may call it.
+func Methods() map[string]protocol.Role {
+	roles := map[string]protocol.Role{}
+	for name, m := range methods() {
+		roles[name] = m.least
+	}
+	return roles
+}

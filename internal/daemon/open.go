@@ -1,0 +1,195 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/host"
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+func (r *request) create(req protocol.CreateRequest) (protocol.Opened, error) {
+	root, err := workspaceDir(req.Dir)
+	if err = errors.Join(err, checkKey(req.Key)); err != nil {
+		return protocol.Opened{}, protocol.Invalid(err)
+	}
+	s := r.server.at(r.server.config.Home.NewSession(root, req.Key))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.usable(); err != nil {
+		return protocol.Opened{}, err
+	}
+	if place := s.place; req.Key != "" && place.Stat() {
+		if _, err := s.settings(); !errors.Is(err, heddle.ErrEmpty) {
+			return s.reopen(req.Env, protocol.Options{})
+		}
+	}
+	opened, err := s.create(r.ctx, root, req)
+	if err != nil {
+		s.release()
+		s.forget()
+	}
+	return opened, err
+}
+
+func (s *session) create(ctx context.Context, root string, req protocol.CreateRequest) (opened protocol.Opened, err error) {
+	req.Options.Workspace = nil
+	settings, err := withOptions(host.Settings{
+		Build: host.Build{Workspace: root}, Created: time.Now().UTC(), Mode: record.ModeWork, OnAsk: record.AskDeny,
+	}, req.Options)
+	if err != nil {
+		return opened, protocol.Invalid(err)
+	}
+	if req.Worktree {
+		w, addErr := workspace.AddWorktree(ctx, root, s.server.config.Home.Worktree(root, s.place), "heddle/"+s.place.ID, req.Env)
+		if addErr != nil {
+			return opened, protocol.Invalid(addErr)
+		}
+		defer func() {
+			if err != nil {
+				s.complain(w.Remove(context.WithoutCancel(ctx), req.Env, false))
+			}
+		}()
+		settings.Origin, settings.Worktree, settings.Workspace = root, &w, w.Workspace
+	}
+	return s.start(req.Env, settings, req.Key != "" || req.Worktree)
+}
+
+func (r *request) open(req protocol.OpenRequest) (protocol.Opened, error) {
+	if req.Session == "" {
+		root, err := workspaceDir(req.Dir)
+		if err != nil {
+			return protocol.Opened{}, protocol.Invalid(err)
+		}
+		latest, err := r.list(protocol.ListRequest{Dir: root, Limit: 1})
+		if err != nil {
+			return protocol.Opened{}, err
+		} else if len(latest) == 0 {
+			return protocol.Opened{}, protocol.CodeInvalid.Errorf("%s has no session yet; start one with `heddle run PROMPT`", root)
+		}
+		req.Session = latest[0].ID
+	}
+	s, err := r.server.find(req.Session)
+	if err != nil {
+		return protocol.Opened{}, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := s.usable(); err != nil {
+		return protocol.Opened{}, err
+	}
+	if req.IfWaiting {
+		if l, err := s.load(toWork); err != nil {
+			return protocol.Opened{}, err
+		} else if !l.Held() {
+			return s.opened(l, nil)
+		}
+	}
+	return s.reopen(req.Env, req.Options)
+}
+
+// reopen gives a stored session a client's environment and options. The caller holds mu.
+func (s *session) reopen(env config.Env, options protocol.Options) (protocol.Opened, error) {
+	stored, err := s.settings()
+	if err != nil {
+		return protocol.Opened{}, err
+	} else if stored.Archived {
+		return protocol.Opened{}, s.archived()
+	}
+	next, err := withOptions(stored, options)
+	if err != nil {
+		return protocol.Opened{}, protocol.Invalid(err)
+	}
+	l := s.loaded.Load()
+	if l == nil || !l.working() {
+		return s.start(env, next, s.server.config.Standing)
+	}
+	if !reflect.DeepEqual(next.Build, stored.Build) {
+		return protocol.Opened{}, protocol.CodeConflict.Errorf(
+			"session %s is working, so its model and jail cannot change now; wait, or end its runs and jobs with `heddle sessions stop %[1]s`", s.place.ID)
+	}
+	if err := l.Check(next); err != nil {
+		return protocol.Opened{}, protocol.Invalid(err)
+	}
+	if _, err := l.Commit(next); err != nil {
+		return protocol.Opened{}, err
+	}
+	return s.opened(l, nil)
+}
+
+// start loads the session for a client. Unless save is set, the settings are stored only with the next change.
+func (s *session) start(env config.Env, settings host.Settings, save bool) (protocol.Opened, error) {
+	env = append(config.Env{}, env...)
+	setup, err := s.server.setup(env, settings)
+	if err != nil {
+		return protocol.Opened{}, protocol.Invalid(err)
+	}
+	next, err := setup.Assemble(s.server.life, s.place, s.server.config.Model)
+	if err != nil {
+		return protocol.Opened{}, protocol.Invalid(err)
+	}
+	if err := s.server.config.Home.Create(s.place); err != nil {
+		return protocol.Opened{}, errors.Join(err, next.Shutdown(s.server.life))
+	}
+	if !s.server.config.Standing {
+		next.Warm() // beside the store's syncs
+	}
+	l, err := s.install(next)
+	if err != nil {
+		return protocol.Opened{}, err
+	}
+	if s.env = env; save {
+		if _, err := l.Commit(l.Settings()); err != nil {
+			return protocol.Opened{}, err
+		}
+	}
+	return s.opened(l, setup.Warnings)
+}
+
+func (s *session) opened(l *loaded, warnings []string) (protocol.Opened, error) {
+	settings := l.Settings()
+	if settings.NoSandbox {
+		warnings = append(warnings, "the jail is off (--no-sandbox): commands run with all your rights")
+	}
+	opened := protocol.Opened{ID: s.place.ID, Workspace: settings.Workspace, Model: settings.Using, Why: l.Why, Warnings: warnings}
+	// Read first, so that a run which is seen open ends after it.
+	last, err := l.LastEntry()
+	if err != nil || last == 0 {
+		return opened, err
+	}
+	main, err := l.Info()
+	if err != nil {
+		return opened, err
+	}
+	opened.LastEntry, opened.Open, opened.Running = last, main.Open, main.Open != "" && l.driven.Load()
+	opened.Last, err = l.Outcome(main.Last)
+	return opened, err
+}
+
+func (r *request) checkJail(protocol.Ref) (protocol.None, error) {
+	l, err := r.session.get()
+	if err != nil {
+		return protocol.None{}, err
+	}
+	files, err := l.Files()
+	if err != nil {
+		return protocol.None{}, err
+	}
+	return protocol.None{}, files.Check(r.ctx)
+}
+
+// workspaceDir takes a directory from a client, whose own is not the server's.
+func workspaceDir(dir string) (string, error) {
+	if len(dir) == 0 || dir[0] != '/' {
+		return "", fmt.Errorf("a directory must be given as an absolute path, not %q", dir)
+	}
+	return home.Workspace(dir)
+}

@@ -1,0 +1,121 @@
+package daemon
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/record"
+)
+
+const (
+	defaultPage, longestPage = 100, 1000
+	// pageBytes bounds a page of entries, and a part of a file.
+	pageBytes = 4 << 20
+)
+
+func (r *request) state(protocol.Ref) (state protocol.State, err error) {
+	err = r.session.read(r.ctx, func(v view) (err error) {
+		state, err = v.state()
+		return err
+	})
+	state.Present = r.session.presence.list()
+	return state, err
+}
+
+func (r *request) history(req protocol.HistoryRequest) (p protocol.Page, err error) {
+	err = r.session.read(r.ctx, func(v view) (err error) {
+		p, err = page(v.History, req.Before, req.Limit)
+		return err
+	})
+	return p, err
+}
+
+func page(h *heddle.History, before record.EntryID, limit int) (protocol.Page, error) {
+	if limit < 0 || limit > longestPage || before < 0 {
+		return protocol.Page{}, protocol.CodeLimit.Errorf("a page has 1 to %d entries, and ends before an entry's id", longestPage)
+	}
+	entries, err := h.Before(before, cmp.Or(limit, defaultPage), pageBytes)
+	return protocol.Page{Entries: append([]record.Entry{}, entries...), More: len(entries) > 0 && entries[0].ID > 1}, err
+}
+
+func (r *request) export(req protocol.ExportRequest, yield func(protocol.Item) error) error {
+	return r.session.inspect(r.ctx, func(v view) error {
+		state, err := v.state()
+		if err != nil {
+			return err
+		}
+		usage, err := v.context(heddle.Main)
+		if state.Session.Context = &usage; err != nil {
+			return err
+		}
+		if err := yield(protocol.Item{Type: "session", Session: &state.Session}); err != nil {
+			return err
+		}
+		for entry, err := range v.Entries(0) {
+			if err == nil {
+				err = yield(protocol.Item{Type: "entry", Entry: &entry})
+			}
+			if err != nil {
+				return err
+			}
+		}
+		if !req.Whole {
+			return nil
+		}
+		return r.exportRest(v, yield)
+	})
+}
+
+func (r *request) exportRest(v view, yield func(protocol.Item) error) error {
+	charges, err := v.Charges()
+	if err != nil {
+		return err
+	}
+	for _, charge := range charges {
+		if err := yield(protocol.Item{Type: "charge", Charge: &charge}); err != nil {
+			return err
+		}
+	}
+	dirs := []string{v.place.Blobs(), v.place.Jobs()}
+	if r.member == nil { // snapshots hold files that the transcript never showed
+		dirs = append(dirs, v.place.Snapshots())
+	}
+	for _, dir := range dirs {
+		err := filepath.WalkDir(dir, func(path string, file fs.DirEntry, err error) error {
+			if err == nil && file.Type().IsRegular() {
+				err = exportFile(path, path[len(v.place.Dir)+1:], yield)
+			}
+			if errors.Is(err, fs.ErrNotExist) {
+				return nil // a running session makes room as it goes
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func exportFile(path, name string, yield func(protocol.Item) error) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	for first := true; ; first = false {
+		data, err := io.ReadAll(io.LimitReader(f, pageBytes))
+		if err == nil && (first || len(data) > 0) {
+			err = yield(protocol.Item{Type: "blob", Blob: &protocol.Blob{Name: name, Data: data}})
+		}
+		if err != nil || len(data) < pageBytes {
+			return err
+		}
+	}
+}

@@ -1,0 +1,171 @@
+package daemon
+
+import (
+	"bytes"
+	"context"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/heddle-agent/heddle/internal/modeltest"
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// interrupted returns a session whose command is running.
+func (w *world) interrupted() protocol.Ref {
+	w.Helper()
+	s := w.create(protocol.Options{})
+	do(w, w.owner, protocol.InputSend, input(s, "", bash(gate)))
+	w.until("the command runs", func() bool { return w.read("ran") != "" })
+	return s
+}
+
+func TestC2ASessionHasItsClientsDirectoryAndEnvironment(t *testing.T) {
+	w := newWorld(t, obedient)
+	w.config.Env = append(slices.Clone(w.env), "FOO=daemon", "ONLY_DAEMON=1")
+	w.restart()
+	w.write("bin/hello", "#!/bin/sh\necho from the client\n")
+	w.must(os.Chmod(filepath.Join(w.project, "bin/hello"), 0o700))
+	other := w.create(protocol.Options{})
+	w.env = append(w.env, "FOO=1", "PATH="+w.project+"/bin:/usr/bin:/bin", "DEPLOY_TOKEN=hunter2hunter2")
+	s := w.create(protocol.Options{})
+
+	command := bash(`echo "$PWD FOO=$FOO$ONLY_DAEMON $(hello)" > seen`)
+	for range 2 { // the second time, from what was stored
+		w.run(s, command)
+		w.is(w.read("seen"), w.project+" FOO=1 from the client\n")
+		w.run(other, command)
+		w.is(w.read("seen"), w.project+" FOO= \n")
+		w.restart()
+	}
+	w.must(filepath.WalkDir(string(w.config.Home), func(path string, _ fs.DirEntry, _ error) error {
+		if text, _ := os.ReadFile(path); bytes.Contains(text, []byte(modeltest.Key)) || bytes.Contains(text, []byte("hunter2")) {
+			t.Errorf("%s holds a secret", path)
+		}
+		return nil
+	}))
+}
+
+func TestARunResumesWithTheDaemonsOwnKey(t *testing.T) {
+	w := newWorld(t, obedient)
+	s := w.interrupted()
+	w.config.Env = w.env
+	w.restart()
+	w.reaches(s, completed)
+	w.is(w.read("ran"), "once\n")
+}
+
+func TestWithoutAKeyForItsEndpointARunWaitsForAClient(t *testing.T) {
+	for name, own := range map[string][]string{
+		"none":      nil,
+		"elsewhere": {"ANTHROPIC_API_KEY=" + modeltest.Key, "ANTHROPIC_BASE_URL=http://127.0.0.1:1"},
+		"standard":  {"ANTHROPIC_API_KEY=" + modeltest.Key},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, obedient)
+			s := w.interrupted()
+			w.config.Env = own
+			w.restart()
+			w.has(w.reaches(s, protocol.Waiting).Session.Problem, "ANTHROPIC_API_KEY", "heddle run --session "+s.Session)
+
+			// Another client's key is in the daemon now, and stays that session's.
+			w.run(w.create(protocol.Options{}), "hello")
+			requests := len(w.provider.Requests())
+			bob := w.member("bob", s, protocol.Operator)
+			f := w.attach(bob, protocol.AttachRequest{Ref: s})
+			do(w, bob, protocol.InputSend, input(s, record.Steer, "kept for later"))
+			do(w, bob, protocol.RunResume, onMain(s))
+			w.is(w.state(s).Session.Status, protocol.Waiting)
+			w.is(len(w.provider.Requests()), requests)
+
+			do(w, w.owner, protocol.SessionOpen, protocol.OpenRequest{Session: s.Session, Env: w.env, IfWaiting: true})
+			do(w, w.owner, protocol.RunResume, onMain(s))
+			w.sees(f, "the run has ended", func(s protocol.State) bool { return s.Session.Status == completed })
+			w.has(w.transcript(s), "input bob: kept for later")
+			w.is(w.read("ran"), "once\n")
+		})
+	}
+}
+
+func TestShutdownLetsACallFinishAndStartsNothing(t *testing.T) {
+	w := newWorld(t, obedient)
+	s := w.interrupted()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+	defer cancel()
+	stopped := make(chan error)
+	go func() { stopped <- w.server.Shutdown(ctx) }()
+	w.until("it refuses work", func() bool {
+		_, err := protocol.SessionRename.Call(ctx, w.owner, protocol.RenameRequest{Mutation: on(s), Title: "Title"})
+		return protocol.CodeOf(err) == protocol.CodeUnavailable
+	})
+	w.write("go", "")
+	w.must(<-stopped)
+
+	w.config.Env = w.env
+	w.restart()
+	w.reaches(s, completed)
+	w.has(w.transcript(s), "Got through")
+}
+
+func TestAJobIsReportedLostAndNotRunAgain(t *testing.T) {
+	w := newWorld(t, obedient)
+	s := w.create(protocol.Options{})
+	w.run(s, `bash {"command":"`+gate+`","mode":"background"}`)
+	w.until("the job runs", func() bool { return w.read("ran") != "" })
+	w.config.Env = w.env
+	w.restart()
+	w.until("it is reported lost", func() bool { return w.state(s).Jobs[0].Status == record.JobLost })
+	w.run(s, "what now?")
+	w.is(strings.Count(w.transcript(s), "note jobs"), 1)
+	w.is(w.read("ran"), "once\n")
+}
+
+func TestADaemonLeavesASessionToTheCommandThatHasIt(t *testing.T) {
+	w := newWorld(t, obedient)
+	command := New(Config{Home: w.config.Home})
+	w.owner = command.Owner()
+	s := w.interrupted()
+	w.config.Env = w.env
+	w.restart()
+	w.server.waking.Wait()
+	if d := w.state(s).Session; d.Status != protocol.Running || d.Loaded {
+		t.Errorf("got %+v", d)
+	}
+	w.has(refused(w, protocol.CodeConflict, w.owner, protocol.InputSend, input(s, "", "hello")), "another process")
+	refused(w, protocol.CodeConflict, w.owner, protocol.SessionDelete, protocol.DeleteRequest{Mutation: on(s), Force: true})
+
+	// It was told to leave, so nobody takes its run over.
+	w.must(command.Shutdown(t.Context()))
+	w.restart()
+	w.server.waking.Wait()
+	w.is(w.state(s).Session.Status, protocol.Interrupted)
+}
+
+func TestIdleSessionsUnloadAndKeepTheirClientsKeys(t *testing.T) {
+	w := newWorld(t, obedient)
+	w.config.RestAfter, w.config.UnloadAfter = time.Millisecond, 5*time.Millisecond
+	w.restart()
+	busy, watched, idle := w.interrupted(), w.create(protocol.Options{}), w.create(protocol.Options{Mode: new(record.ModeAsk), OnAsk: new(record.AskWait)})
+	f := w.attach(w.owner, protocol.AttachRequest{Ref: watched})
+	answer := w.asks(idle, bash("echo later > file"))
+	w.until("it is unloaded", func() bool { return !w.state(idle).Session.Loaded })
+	w.is(w.state(idle).Session.Status, protocol.Asking)
+	w.is(w.state(busy).Session.Loaded && w.state(watched).Session.Loaded, true)
+
+	do(w, w.owner, protocol.QuestionAnswer, answer)
+	w.reaches(idle, completed)
+	w.is(w.read("file"), "later\n")
+	f.leave()
+	w.write("go", "")
+	w.until("all are unloaded", func() bool { return do(w, w.owner, protocol.DaemonStatus, protocol.None{}).Loaded == 0 })
+	w.has(w.transcript(busy), "Got through")
+	w.until("none is marked to be woken", func() bool {
+		marked, err := w.config.Home.Awake()
+		return err == nil && len(marked) == 0
+	})
+}

@@ -1,0 +1,246 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/host"
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// closeWait is how long a session's work gets to stop, when the server is not stopping.
+const closeWait = 10 * time.Second
+
+// session is what the server keeps of one session, loaded or not.
+type session struct {
+	server   *Server
+	place    home.Session
+	presence presence
+	// loaded changes only under mu. It is read without, so that a slow request holds up no listing.
+	loaded atomic.Pointer[loaded]
+	// lacks says why the session could not be loaded for work, if it could not.
+	lacks atomic.Pointer[string]
+
+	// mu orders loads, unloads and changes.
+	mu sync.Mutex
+	// env is the environment of the local client that last opened the session. It is kept only here.
+	env     config.Env
+	deleted bool
+	idle    idleness
+}
+
+// loaded is one opening of a session.
+type loaded struct {
+	*host.Session
+	// driven says that this opening has been let go on, and so is marked awake.
+	driven atomic.Bool
+	states stateCache
+}
+
+// working reports whether anything is running, or waiting for an answer.
+func (l *loaded) working() bool {
+	// A job that ends may start a run, so jobs are counted first.
+	return l.Jobs.Running() > 0 || l.driven.Load() && slices.ContainsFunc(l.Live(), func(s record.StrandInfo) bool { return s.Open != "" })
+}
+
+// purpose says what a session is wanted for.
+type purpose int
+
+const (
+	// toRead takes the session as it is loaded, and otherwise loads it with no credentials.
+	toRead purpose = iota
+	// toChange is toRead, for a session that is not archived.
+	toChange
+	// toWork loads it with its models if it can, and otherwise leaves it waiting for a client.
+	toWork
+)
+
+// with calls f with the session loaded, for one caller at a time.
+func (s *session) with(why purpose, f func(*loaded) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l, err := s.load(why)
+	if err != nil {
+		return err
+	}
+	defer s.touch()
+	return f(l)
+}
+
+// get returns the session loaded, for a use that may overlap others and its unloading.
+func (s *session) get() (l *loaded, err error) {
+	if l = s.loaded.Load(); l != nil && l.Err() == nil {
+		return l, nil
+	}
+	err = s.with(toRead, func(loaded *loaded) error { l = loaded; return nil })
+	return l, err
+}
+
+// usable refuses a session that is gone or going. The caller holds mu, as it does for all that follows.
+func (s *session) usable() error {
+	switch {
+	case s.server.life.Err() != nil:
+		return errStopping
+	case s.deleted:
+		return protocol.CodeNotFound.Errorf("session %s has been deleted", s.place.ID)
+	}
+	if l := s.loaded.Load(); l != nil && l.Err() != nil {
+		s.release() // after a failed commit only the disk is true
+	}
+	return nil
+}
+
+func (s *session) load(why purpose) (*loaded, error) {
+	if err := s.usable(); err != nil {
+		return nil, err
+	}
+	l := s.loaded.Load()
+	settings, err := s.settings()
+	switch {
+	case err != nil:
+		return nil, err
+	case why != toRead && settings.Archived:
+		return nil, s.archived()
+	case l != nil && (why != toWork || !l.Held()):
+		return l, nil
+	}
+	setup, broken := s.setup(settings)
+	if why == toWork {
+		next, err := s.assemble(setup, broken)
+		if err == nil {
+			return s.install(next)
+		} else if s.server.life.Err() != nil {
+			return nil, errStopping
+		}
+		s.lacks.Store(new(fmt.Sprintf("%v; its owner can go on with `heddle run --session %s`", err, s.place.ID)))
+		if s.presence.notify(); l != nil {
+			return l, nil
+		}
+	}
+	return s.install(setup.Hold(s.place, broken))
+}
+
+func (s *session) archived() error {
+	return protocol.CodeInvalid.Errorf("session %s is archived; bring it back with `heddle sessions restore %[1]s`", s.place.ID)
+}
+
+func (s *session) settings() (settings host.Settings, err error) {
+	if l := s.loaded.Load(); l != nil {
+		return l.Settings(), nil
+	}
+	err = s.inspect(s.server.life, func(v view) error { settings = v.settings; return nil })
+	return settings, err
+}
+
+// setup reads the configuration, in the client's environment or else the stored one.
+func (s *session) setup(settings host.Settings) (*host.Setup, error) {
+	env := s.env
+	if env == nil {
+		env = settings.Env
+	}
+	return s.server.setup(env, settings)
+}
+
+func (s *Server) setup(env config.Env, settings host.Settings) (*host.Setup, error) {
+	setup, err := host.Load(s.config.Home, env, settings)
+	setup.Forbid = s.config.Forbid
+	return setup, err
+}
+
+func (s *session) assemble(setup *host.Setup, broken error) (*host.Session, error) {
+	if broken == nil && s.env == nil {
+		broken = setup.Borrow(s.server.config.Env)
+	}
+	if broken != nil {
+		return nil, broken
+	}
+	return setup.Assemble(s.server.life, s.place, s.server.config.Model)
+}
+
+// install opens next in place of whatever is loaded. Those who are attached follow by themselves.
+func (s *session) install(next *host.Session) (*loaded, error) {
+	s.release()
+	next.Attended = s.presence.attended
+	if err := next.Open(s.server.life); errors.Is(err, heddle.ErrLocked) {
+		return nil, fmt.Errorf("session %s: %w", s.place.ID, heddle.ErrLocked)
+	} else if err != nil {
+		return nil, err
+	}
+	if !next.Held() {
+		s.lacks.Store(nil)
+	}
+	l := &loaded{Session: next}
+	s.loaded.Store(l)
+	s.touch()
+	return l, nil
+}
+
+// drive is called before a commit that may start work.
+func (s *session) drive(l *loaded) error {
+	if !l.driven.Load() {
+		if err := s.server.config.Home.MarkAwake(s.place); err != nil {
+			return err
+		}
+	}
+	l.driven.Store(!l.Held())
+	l.Warm()
+	return nil
+}
+
+// release unloads the session where there is nobody to tell of a failure.
+func (s *session) release() {
+	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
+	defer cancel()
+	s.complain(s.unload(ctx))
+}
+
+func (s *session) unload(ctx context.Context) error {
+	l := s.loaded.Swap(nil)
+	if l == nil {
+		return nil
+	}
+	s.idle.stop()
+	hadJobs, err := l.Jobs.Running() > 0, l.Shutdown(ctx)
+	if !l.Saved() {
+		s.forget()
+		return errors.Join(err, os.RemoveAll(s.place.Dir))
+	}
+	// A command that was told to leave does not want a daemon to take its run over.
+	if d := s.summarise(context.WithoutCancel(ctx)); !s.server.config.Standing && l.driven.Load() || finished(d.Status) && !hadJobs {
+		s.server.config.Home.MarkAsleep(s.place)
+	}
+	return err
+}
+
+func finished(status protocol.Status) bool {
+	return !slices.Contains([]protocol.Status{protocol.Running, protocol.Asking, protocol.Waiting, protocol.Interrupted, protocol.Unreadable}, status)
+}
+
+// forget drops the record of a session that no longer exists.
+func (s *session) forget() {
+	s.deleted, s.env = true, nil
+	s.server.config.Home.MarkAsleep(s.place)
+	s.server.mu.Lock()
+	defer s.server.mu.Unlock()
+	delete(s.server.sessions, s.place.ID)
+}
+
+// drain unloads the session once its calls have finished, or grace has ended.
+func (s *session) drain(ctx, grace context.Context) error {
+	if l := s.loaded.Load(); l != nil {
+		l.Drain(grace)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.unload(ctx)
+}

@@ -1,0 +1,156 @@
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/feature/jobs"
+	"github.com/heddle-agent/heddle/internal/feature/permissions"
+	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/host"
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// view reads a session, whether it is loaded or only on disk.
+type view struct {
+	*heddle.History
+	place    home.Session
+	settings host.Settings
+	strands  func() ([]record.StrandInfo, error)
+	// context is set only in a view of the file.
+	context func(strand string) (record.Context, error)
+	// loaded says that this server has the session, and driven that some process is running it.
+	loaded, driven bool
+	// lacks says why it cannot be run, if that is known.
+	lacks string
+}
+
+// read calls f with a view, and loads nothing.
+func (s *session) read(ctx context.Context, f func(view) error) error {
+	if l := s.loaded.Load(); l != nil {
+		// If it was unloaded meanwhile, the file has the answer.
+		if err := f(s.view(l)); err == nil || s.loaded.Load() == l {
+			return err
+		}
+	}
+	return s.inspect(ctx, f)
+}
+
+func (s *session) view(l *loaded) view {
+	return view{
+		History: l.History, place: s.place, settings: l.Settings(), loaded: true, driven: l.driven.Load(), lacks: *cmp.Or(s.lacks.Load(), new("")),
+		strands: func() ([]record.StrandInfo, error) { return l.Live(), nil },
+	}
+}
+
+// inspect calls f with a view of the file, which stays good whatever is loaded and unloaded.
+func (s *session) inspect(ctx context.Context, f func(view) error) error {
+	inspection, err := heddle.Inspect(ctx, s.place.File())
+	if err != nil {
+		return err
+	}
+	v := view{History: inspection.History, place: s.place, strands: inspection.Strands, context: inspection.Context, lacks: *cmp.Or(s.lacks.Load(), new(""))}
+	if l := s.loaded.Load(); l != nil {
+		v.loaded, v.driven = true, l.driven.Load()
+	} else {
+		v.driven = inspection.Live()
+	}
+	if v.settings, err = host.Stored(v.History); err == nil {
+		err = f(v)
+	}
+	return errors.Join(err, inspection.Close())
+}
+
+func (v view) describe(strands []record.StrandInfo) (protocol.Session, error) {
+	s := v.settings
+	d := protocol.Session{
+		ID: v.place.ID, Title: s.Title, Workspace: s.Workspace, Model: s.Using, Mode: s.Mode, OnAsk: s.OnAsk,
+		Status: protocol.New, Loaded: v.loaded, Archived: s.Archived, Created: s.Created, Updated: s.Created,
+	}
+	if s.Worktree != nil {
+		d.Branch = s.Worktree.Branch
+	}
+	var last record.RunID
+	var leaf record.EntryID
+	for _, strand := range strands {
+		if d.Totals = d.Totals.Plus(strand.Totals); strand.Name == heddle.Main {
+			last = strand.Last
+		}
+		leaf = max(leaf, strand.Leaf)
+	}
+	if leaf != 0 {
+		entry, err := v.Entry(leaf)
+		if err != nil {
+			return d, err
+		} else if entry.Time.After(d.Updated) {
+			d.Updated = entry.Time
+		}
+	}
+	if status, activity := doing(strands, v.driven, v.lacks != ""); status != "" {
+		if d.Status, d.Activity = status, activity; status == protocol.Waiting {
+			d.Problem = v.lacks
+		}
+		return d, nil
+	}
+	outcome, err := v.Outcome(last)
+	if outcome != nil {
+		d.Status = protocol.Status(outcome.Status)
+	}
+	return d, err
+}
+
+// doing says what the open runs come to. The status is empty if there are none.
+func doing(strands []record.StrandInfo, driven, lacking bool) (status protocol.Status, activity string) {
+	open := slices.DeleteFunc(slices.Clone(strands), func(s record.StrandInfo) bool { return s.Open == "" })
+	asking := slices.IndexFunc(open, func(s record.StrandInfo) bool { return len(s.Questions) > 0 })
+	switch {
+	case len(open) == 0:
+		return "", ""
+	case lacking && !driven:
+		return protocol.Waiting, "for a client"
+	case asking >= 0:
+		return protocol.Asking, title(open[asking].Questions[0].Text)
+	case !driven:
+		return protocol.Interrupted, ""
+	}
+	var tools []string
+	for _, s := range open {
+		tools = append(tools, s.Calling...)
+	}
+	slices.Sort(tools)
+	return protocol.Running, title(cmp.Or(strings.Join(slices.Compact(tools), ", "), "thinking"))
+}
+
+// state is all but who is present.
+func (v view) state() (state protocol.State, err error) {
+	strands, err := v.strands()
+	if err != nil {
+		return state, err
+	}
+	for _, info := range strands {
+		strand := protocol.Strand{StrandInfo: info}
+		if info.Queued > 0 {
+			if strand.Queue, err = v.Queue(info.Name); err != nil {
+				return state, err
+			}
+		}
+		for i, q := range strand.Queue {
+			strand.Queue[i].Input.Parts = slices.DeleteFunc(slices.Clone(q.Input.Parts), func(p model.Part) bool { return p.Kind != model.PartText })
+		}
+		state.Strands = append(state.Strands, strand)
+	}
+	if state.Session, err = v.describe(strands); err != nil {
+		return state, err
+	}
+	if state.Jobs, err = jobs.List(v.History); err != nil {
+		return state, err
+	}
+	state.Grants, err = permissions.Grants(v.History)
+	return state, err
+}

@@ -1,0 +1,49 @@
+package home
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// MarkAwake notes that a session may have work to go on with after a crash. It is
+// on disk when this returns, so it comes before the commit that starts the work.
+func (d Dir) MarkAwake(s Session) error {
+	dir := d.Path("wake")
+	target, err := filepath.Rel(dir, s.Dir)
+	if err != nil {
+		return err
+	}
+	if err = os.Mkdir(dir, 0o700); err == nil {
+		err = syncDir(string(d))
+	}
+	if err == nil || errors.Is(err, fs.ErrExist) {
+		err = os.Symlink(target, filepath.Join(dir, s.ID))
+	}
+	if err == nil || errors.Is(err, fs.ErrExist) {
+		err = syncDir(dir)
+	}
+	if err != nil {
+		return d.Unwritable(err)
+	}
+	return nil
+}
+
+// MarkAsleep undoes MarkAwake. A mark that is left behind costs only a look at the session.
+func (d Dir) MarkAsleep(s Session) { _ = os.Remove(d.Path("wake", s.ID)) }
+
+// Awake lists the sessions that are marked, at a cost that does not depend on how many others there are.
+func (d Dir) Awake() ([]Session, error) {
+	marks, err := os.ReadDir(d.Path("wake"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var all []Session
+	for _, mark := range marks {
+		if target, err := os.Readlink(d.Path("wake", mark.Name())); err == nil {
+			all = append(all, Session{ID: mark.Name(), Dir: d.Path("wake", target)})
+		}
+	}
+	return all, err
+}

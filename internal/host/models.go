@@ -1,0 +1,81 @@
+package host
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/models"
+	"github.com/heddle-agent/heddle/model"
+)
+
+// Models opens the models that the settings come to.
+func (s *Setup) Models(ctx context.Context) (*models.Set, error) {
+	return models.Open(ctx, models.Request{
+		Config: s.Config, Env: s.Env, Home: s.Home,
+		Model: s.Settings.Model, Profile: s.Settings.Profile, Thinking: s.Settings.Thinking,
+	})
+}
+
+// Borrow completes a stored environment with a server's own credentials. It fails
+// if that leaves out one that the session's client gave it.
+func (s *Setup) Borrow(own config.Env) error {
+	server := &Setup{Home: s.Home, Env: own}
+	if err := server.addUser(); err != nil {
+		return err
+	}
+	lent := models.Lend(server.Config, own, s.Config, s.Env)
+	missing := slices.DeleteFunc(slices.Clone(s.Settings.Withheld), func(name string) bool { return lent.Get(name) != "" })
+	if len(missing) > 0 {
+		return fmt.Errorf("it needs %s, which is never stored, and the daemon has none of its own for that endpoint", strings.Join(missing, " and "))
+	}
+	s.Env, s.borrowed = slices.Concat(s.Env, lent), true
+	return nil
+}
+
+// adopt records the choice of models and what may be kept of the environment, and names a model that has no price.
+func (s *Setup) adopt(set *models.Set) (unpriced string) {
+	if s.Settings.Using = set.Main[0].Info().Name; set.Pin != "" {
+		s.Settings.Model = set.Pin
+	}
+	s.Warnings = append(s.Warnings, set.Warnings...)
+	if !s.borrowed {
+		kept := config.Env(slices.DeleteFunc(s.Workspace("").Harmless(), func(v string) bool { return set.Redactor.Text(v) != v }))
+		s.Settings.Env = kept
+		s.Settings.Withheld = slices.DeleteFunc(slices.Clone(set.Reads), func(name string) bool { return kept.Get(name) == s.Env.Get(name) })
+	}
+	for _, m := range slices.Concat(set.Main, set.Summarize, set.Vision) {
+		if info := m.Info(); info.Price == nil {
+			return info.Name
+		}
+	}
+	return ""
+}
+
+func (s *Setup) withModels(agent heddle.Agent, set *models.Set) heddle.Agent {
+	retry := s.Config.Retry
+	agent.Model, agent.Fallbacks, agent.Summarize, agent.Vision, agent.Models = set.Main[0], set.Main[1:], set.Summarize, set.Vision, set.Named
+	agent.CompactAt = s.Config.Compaction.At
+	agent.Retry = heddle.Retry{Attempts: retry.Attempts, First: retry.First.Duration, Longest: retry.Longest.Duration, Patience: retry.Patience.Duration}
+	return wrapModels(agent, set.Redactor.Model)
+}
+
+// wrapModels returns the agent with every model that it may use wrapped.
+func wrapModels(agent heddle.Agent, wrap func(model.Model) model.Model) heddle.Agent {
+	each := func(chain []model.Model) (wrapped []model.Model) {
+		for _, m := range chain {
+			wrapped = append(wrapped, wrap(m))
+		}
+		return wrapped
+	}
+	named := agent.Models
+	agent.Model, agent.Fallbacks, agent.Summarize, agent.Vision = wrap(agent.Model), each(agent.Fallbacks), each(agent.Summarize), each(agent.Vision)
+	agent.Models = func(name string) ([]model.Model, error) {
+		chain, err := named(name)
+		return each(chain), err
+	}
+	return agent
+}

@@ -1,0 +1,36 @@
+package protocol
+
+import "time"
+
+// Methods on the server itself. Both keep their form in every version.
+const (
+	// DaemonStatus describes the server, and says who the caller is.
+	DaemonStatus Method[None, Daemon] = "daemon/status"
+	// DaemonStop makes the server drain and exit. Open runs go on at its next start.
+	DaemonStop Method[StopRequest, None] = "daemon/stop"
+)
+
+// Daemon describes a server.
+type Daemon struct {
+	Protocol int    `json:"protocol"`
+	Release  string `json:"release"`
+	// You is the caller's name.
+	You string `json:"you"`
+
+	// The rest is for the owner alone.
+	PID     int       `json:"pid,omitempty"`
+	Started time.Time `json:"started,omitzero"`
+	// URL is where it listens on TCP, if it does.
+	URL string `json:"url,omitempty"`
+	// OnDemand says that a client started it, and so that it has no credentials from an environment.
+	OnDemand bool `json:"on_demand,omitempty"`
+	// Loaded counts the sessions in memory, and Busy those with a run, a job or a client.
+	Loaded int `json:"loaded,omitempty"`
+	Busy   int `json:"busy,omitempty"`
+}
+
+// StopRequest says when to stop.
+type StopRequest struct {
+	// IfIdle fails with a conflict if any session is busy.
+	IfIdle bool `json:"if_idle,omitempty"`
+}

@@ -1,0 +1,114 @@
+package protocol
+
+import "github.com/heddle-agent/heddle/record"
+
+// Methods that read a session.
+const (
+	// SessionAttach yields a snapshot, and then what happens, until it is cancelled.
+	// The caller is present in the session meanwhile.
+	SessionAttach Stream[AttachRequest, Update] = "session/attach"
+	// SessionState returns all that is true of a session now, besides its entries.
+	SessionState Method[Ref, State] = "session/state"
+	// SessionHistory returns a page of entries.
+	SessionHistory Method[HistoryRequest, Page] = "session/history"
+	// SessionExport yields a session, and then its contents.
+	SessionExport Stream[ExportRequest, Item] = "session/export"
+)
+
+// AttachRequest says where to start.
+type AttachRequest struct {
+	Ref
+	// After is the last entry that the client has. Every later one then comes as an event.
+	// If it is absent, the snapshot has the latest entries, and events start after them.
+	After *record.EntryID `json:"after,omitempty"`
+	// Tail is the most entries in that snapshot; 100 by default.
+	Tail int `json:"tail,omitempty"`
+	// Previews adds the text of replies and calls in flight, from their start.
+	Previews bool `json:"previews,omitempty"`
+	// Answers says that a person is there to answer questions, so that they wait whatever on_ask says.
+	Answers bool `json:"answers,omitempty"`
+	// EventsOnly leaves out each state after the snapshot's.
+	EventsOnly bool `json:"events_only,omitempty"`
+}
+
+// Update is one piece of news. One field is set.
+type Update struct {
+	// Snapshot comes first, once.
+	Snapshot *Snapshot     `json:"snapshot,omitempty"`
+	Event    *record.Event `json:"event,omitempty"`
+	// State replaces the one before.
+	State *State `json:"state,omitempty"`
+}
+
+// Snapshot is a session as a client first sees it.
+type Snapshot struct {
+	State State `json:"state"`
+	Page
+	// After is the entry that the events follow.
+	After record.EntryID `json:"after"`
+	// Role is the caller's, in this session.
+	Role Role `json:"role"`
+}
+
+// State is what is true of a session now.
+type State struct {
+	Session Session  `json:"session"`
+	Strands []Strand `json:"strands"`
+	// Jobs is those that are running, and the latest that have ended.
+	Jobs []record.Job `json:"jobs,omitempty"`
+	// Grants is the approvals that the session remembers.
+	Grants []record.Grant `json:"grants,omitempty"`
+	// Present is who is attached.
+	Present []Presence `json:"present,omitempty"`
+}
+
+// Strand is a strand and the inputs that wait on it. Their images are left out.
+type Strand struct {
+	record.StrandInfo
+	Queue []record.Queued `json:"queue,omitempty"`
+}
+
+// Presence is a person who is attached.
+type Presence struct {
+	Name string `json:"name"`
+	Role Role   `json:"role"`
+}
+
+// HistoryRequest asks for the entries just before one.
+type HistoryRequest struct {
+	Ref
+	// Before is zero for the latest.
+	Before record.EntryID `json:"before,omitempty"`
+	// Limit is 100 by default, and at most 1,000. A page also ends at about 4 MB.
+	Limit int `json:"limit,omitempty"`
+}
+
+// Page is consecutive entries of all strands, oldest first.
+type Page struct {
+	Entries []record.Entry `json:"entries"`
+	// More says that there are older ones.
+	More bool `json:"more,omitempty"`
+}
+
+// ExportRequest asks for a session's contents.
+type ExportRequest struct {
+	Ref
+	// Whole adds the usage ledger, saved output and file snapshots. Only the owner gets the snapshots.
+	Whole bool `json:"whole,omitempty"`
+}
+
+// Item is one piece of a session. Type names the field that is set.
+type Item struct {
+	Type    string         `json:"type"`
+	Session *Session       `json:"session,omitempty"`
+	Entry   *record.Entry  `json:"entry,omitempty"`
+	Charge  *record.Charge `json:"charge,omitempty"`
+	Blob    *Blob          `json:"blob,omitempty"`
+}
+
+// Blob is part of a file that belongs to the session. The parts of one file come in order.
+type Blob struct {
+	// Name is its path in the session's directory.
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
