@@ -11,13 +11,14 @@ import (
 	"strings"
 
 	"github.com/heddle-agent/heddle/internal/sandbox"
+	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/workspace/internal/edit"
 	"github.com/heddle-agent/heddle/workspace/internal/replace"
 )
 
 // Write implements [Workspace].
 func (l *Local) Write(ctx context.Context, request Write) (Change, error) {
-	return l.change(ctx, request.Path, request.Seen, func(old version) ([]byte, error) {
+	return l.change(ctx, target{request.Path, request.Seen, request.Rights, request.Preview}, func(old version) ([]byte, error) {
 		switch {
 		case len(request.Content) > edit.MaxSize:
 			return nil, fmt.Errorf("the content is larger than %d MiB; produce it with a command", edit.MaxSize>>20)
@@ -36,7 +37,7 @@ func (l *Local) Edit(ctx context.Context, request Edit) (Change, error) {
 	for i, r := range request.Replacements {
 		replacements[i] = edit.Replacement(r)
 	}
-	return l.change(ctx, request.Path, request.Seen, func(old version) ([]byte, error) {
+	return l.change(ctx, target{request.Path, request.Seen, request.Rights, request.Preview}, func(old version) ([]byte, error) {
 		if old.digest == "" {
 			return nil, fileError(old.name, fs.ErrNotExist)
 		}
@@ -51,18 +52,31 @@ type version struct {
 	digest  Digest
 }
 
+// target is what a Write and an Edit have in common.
+type target struct {
+	name    string
+	seen    Digest
+	rights  []record.Right
+	preview bool
+}
+
 // change replaces a file with what decide makes of it.
-func (l *Local) change(ctx context.Context, name string, seen Digest, decide func(version) ([]byte, error)) (Change, error) {
-	if strings.HasSuffix(name, "/") {
-		return Change{}, refusal(fmt.Errorf("%s names a directory; give the path of a file", name))
+func (l *Local) change(ctx context.Context, t target, decide func(version) ([]byte, error)) (Change, error) {
+	if strings.HasSuffix(t.name, "/") {
+		return Change{}, refusal(fmt.Errorf("%s names a directory; give the path of a file", t.name))
 	}
-	path, err := l.resolve(name, sandbox.Write)
+	l, done, err := l.with(t.rights)
 	if err != nil {
 		return Change{}, refusal(err)
 	}
-	change, err := l.replace(ctx, path, decide)
+	defer done()
+	path, err := l.resolve(t.name, sandbox.Write)
+	if err != nil {
+		return Change{}, refusal(err)
+	}
+	change, err := l.replace(ctx, path, t.preview, decide)
 	if errors.Is(err, edit.ErrUnseen) || errors.Is(err, replace.ErrChanged) {
-		return Change{}, &StaleError{Path: path.Name, Changed: seen != ""}
+		return Change{}, &StaleError{Path: path.Name, Changed: t.seen != ""}
 	} else if err != nil {
 		return Change{}, refusal(err)
 	}
@@ -70,7 +84,7 @@ func (l *Local) change(ctx context.Context, name string, seen Digest, decide fun
 	return change, nil
 }
 
-func (l *Local) replace(ctx context.Context, path sandbox.Path, decide func(version) ([]byte, error)) (Change, error) {
+func (l *Local) replace(ctx context.Context, path sandbox.Path, preview bool, decide func(version) ([]byte, error)) (Change, error) {
 	l.changing.Lock()
 	defer l.changing.Unlock()
 
@@ -92,6 +106,10 @@ func (l *Local) replace(ctx context.Context, path sandbox.Path, decide func(vers
 	change := Change{Path: path.Name, Before: old.digest, After: digestOf(content)}
 	if err := ctx.Err(); err != nil || change.After == change.Before {
 		return change, err
+	}
+	if preview {
+		change.Diff = edit.WholeDiff(old.name, old.content, content)
+		return change, nil
 	}
 	change.Diff = edit.Diff(old.name, old.content, content)
 

@@ -38,6 +38,8 @@ type Config struct {
 
 	// Hide adds patterns to the credentials that cannot be read.
 	Hide []string
+	// Forbid lists absolute paths that are hidden and can never be granted, as State is.
+	Forbid []string
 	// ReadWorkspaceOnly limits reading to the workspace, the mounts and what programs need to run.
 	ReadWorkspaceOnly bool
 	Mounts            []Mount
@@ -56,6 +58,14 @@ type Config struct {
 type Mount struct {
 	Path     string
 	Writable bool
+}
+
+// Harmless returns the environment less every credential, even one that Env readmits.
+func (c Config) Harmless() []string {
+	if c.Environ == nil {
+		c.Environ = os.Environ()
+	}
+	return sandbox.Harmless(c.Environ, c.Secrets)
 }
 
 // complete fills in the defaults. scratch is the directory it made, if any.
@@ -115,7 +125,7 @@ func (c Config) sandbox() sandbox.Config {
 	return sandbox.Config{
 		Root: c.Root, State: c.State, Private: c.Private, Blobs: c.Blobs,
 		Environ: c.Environ, Env: c.Env, Secrets: c.Secrets,
-		Hide: c.Hide, ReadWorkspaceOnly: c.ReadWorkspaceOnly, Mounts: mounts, CacheLimit: c.CacheLimit,
+		Hide: c.Hide, Forbid: c.Forbid, ReadWorkspaceOnly: c.ReadWorkspaceOnly, Mounts: mounts, CacheLimit: c.CacheLimit,
 		Network: c.Network, AllowHome: c.AllowHome, Disabled: c.Disabled,
 	}
 }

@@ -29,6 +29,11 @@ func (l *Local) Glob(ctx context.Context, request Glob) (files Files, err error)
 	if err != nil {
 		return files, err
 	}
+	l, done, err := l.with(request.Rights)
+	if err != nil {
+		return files, err
+	}
+	defer done()
 	dir, err := l.openDirectory(request.Path)
 	if err != nil {
 		return files, err

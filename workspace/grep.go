@@ -39,6 +39,11 @@ func (l *Local) Grep(ctx context.Context, request Grep) (matches Matches, err er
 	if err != nil {
 		return matches, err
 	}
+	l, done, err := l.with(request.Rights)
+	if err != nil {
+		return matches, err
+	}
+	defer done()
 	root, err := l.open(request.Path)
 	if err != nil {
 		return matches, err

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/heddle-agent/heddle/internal/sandbox"
+	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
 	"github.com/heddle-agent/heddle/workspace/internal/clip"
 )
@@ -33,9 +34,9 @@ type Local struct {
 	scratch string
 
 	// changing serialises writes, from the look at a file to its replacement.
-	changing sync.Mutex
+	changing *sync.Mutex
 	// decoding admits one image at a time, since a large one takes much memory.
-	decoding sync.Mutex
+	decoding *sync.Mutex
 }
 
 var _ Workspace = (*Local)(nil)
@@ -43,7 +44,7 @@ var _ Workspace = (*Local)(nil)
 // Open opens a workspace. The jail is built by [Local.Warm] or the first command.
 func Open(config Config) (*Local, error) {
 	config, scratch, err := config.complete()
-	l := &Local{config: config, info: config.info(), blobs: clip.Blobs(config.Blobs), scratch: scratch}
+	l := &Local{config: config, info: config.info(), blobs: clip.Blobs(config.Blobs), scratch: scratch, changing: new(sync.Mutex), decoding: new(sync.Mutex)}
 	if err == nil {
 		l.sandbox, err = sandbox.Open(config.sandbox())
 	}
@@ -58,6 +59,22 @@ func (l *Local) Warm() { l.sandbox.Warm() }
 
 // Check waits for the jail. Its error wraps [ErrUnavailable] and gives a remedy.
 func (l *Local) Check(ctx context.Context) error { return l.sandbox.Check(ctx) }
+
+// Rest releases the jail, and all else that an idle workspace can do without,
+// unless a command is running or has left a process. The next use builds them again.
+func (l *Local) Rest() (rested bool) { return l.sandbox.Rest() }
+
+// Vet implements [Workspace].
+func (l *Local) Vet(_ context.Context, rights []record.Right) ([]record.Right, error) {
+	return l.sandbox.Vet(rights)
+}
+
+// with returns the workspace as an operation that has rights sees it, until done is called.
+func (l *Local) with(rights []record.Right) (_ *Local, done func(), err error) {
+	widened := *l
+	widened.sandbox, done, err = l.sandbox.With(rights)
+	return &widened, done, err
+}
 
 // Close ends every process that commands left running.
 func (l *Local) Close() error { return errors.Join(l.sandbox.Close(), removeScratch(l.scratch)) }
@@ -106,7 +123,11 @@ func Probe(ctx context.Context, config Config) (findings []Finding) {
 }
 
 func (l *Local) resolve(path string, access sandbox.Access) (sandbox.Path, error) {
-	return l.sandbox.Resolve(l.info.Abs(path), access)
+	resolved, err := l.sandbox.Resolve(l.info.Abs(path), access)
+	if denied, ok := errors.AsType[*sandbox.DeniedError](err); ok {
+		err = &DeniedError{Wanted: denied.Wanted, Message: err.Error()}
+	}
+	return resolved, err
 }
 
 // opened is a regular file or a directory that the policy has admitted.

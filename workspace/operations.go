@@ -39,12 +39,13 @@ type JobOptions struct {
 type Streams struct {
 	// Progress gets a bounded view of the output, for people to watch.
 	Progress func(text string)
-	// Output gets all of it, less secrets.
+	// Output gets all of it, less secrets. After an error it gets no more.
 	Output io.Writer
-	// Input is the command's standard input, which is otherwise empty.
+	// Input is the command's standard input, which is otherwise empty. A read
+	// that is waiting when the command ends is abandoned.
 	Input io.Reader
 	// Reach is asked about each host that the command wants and has no right to.
-	// The connection waits for the answer.
+	// The connection waits for the answer, and Timeout does too. ctx ends with the command.
 	Reach func(ctx context.Context, host record.Right) bool
 	// Background is closed once the caller has stopped waiting for the command.
 	Background <-chan struct{}

@@ -29,6 +29,11 @@ func (l *Local) Read(ctx context.Context, request Read) (Content, error) {
 	if request.Offset < 0 || request.Limit < 0 {
 		return Content{}, errors.New("offset and limit cannot be negative; lines are numbered from 1")
 	}
+	l, done, err := l.with(request.Rights)
+	if err != nil {
+		return Content{}, err
+	}
+	defer done()
 	f, err := l.open(request.Path)
 	if err != nil {
 		return Content{}, err

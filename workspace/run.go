@@ -21,28 +21,34 @@ func (l *Local) Run(ctx context.Context, command Command, streams Streams) (out 
 	case len(command.Script) > maxScript:
 		return out, fmt.Errorf("the command has %d bytes, and the limit is %d; write it to a file and run that", len(command.Script), maxScript)
 	}
-	dir := l.config.Root
+	script := sandbox.Script{
+		Text: command.Script, Dir: l.config.Root, Rights: command.Rights, ReadOnly: command.ReadOnly,
+		Input: streams.Input, Reach: streams.Reach, Background: streams.Background,
+	}
 	if command.Dir != "" {
-		f, err := l.openDirectory(command.Dir)
-		if err != nil {
+		if script.Dir, err = l.workingDirectory(command); err != nil {
 			return out, err
 		}
-		f.Close()
-		dir, out.Guidance = f.path, l.nestedGuidance(f.path)
+		out.Guidance = l.nestedGuidance(script.Dir)
 	}
 
 	limited := ctx
 	if command.Timeout > 0 {
-		var cancel context.CancelFunc
-		limited, cancel = context.WithTimeout(ctx, command.Timeout)
-		defer cancel()
+		var limit *timeLimit
+		limited, limit = withTimeLimit(ctx, command.Timeout)
+		defer limit.end()
+		script.Reach = limit.excusing(streams.Reach)
 	}
 	kept := &clip.Output{Blobs: l.blobs}
-	var output io.Writer = kept
+	writers := []io.Writer{kept}
 	if streams.Progress != nil {
-		output = io.MultiWriter(kept, &clip.Live{Show: streams.Progress})
+		writers = append(writers, &clip.Live{Show: streams.Progress})
 	}
-	exit, err := l.shell(limited, sandbox.Script{Text: command.Script, Dir: dir, Output: output})
+	if streams.Output != nil {
+		writers = append(writers, &untilError{to: streams.Output})
+	}
+	script.Output = io.MultiWriter(writers...)
+	exit, err := l.shell(limited, script)
 	out.Text, out.Saved = kept.Finish()
 	if err != nil {
 		return Output{}, err
@@ -51,13 +57,51 @@ func (l *Local) Run(ctx context.Context, command Command, streams Streams) (out 
 	out.Code, out.Signal, out.Notices = exit.Code, exit.Signal, exit.Notices
 	out.Interrupted = exit.Stopped && ctx.Err() != nil
 	out.TimedOut = exit.Stopped && !out.Interrupted
+	out.explain(exit)
+	return out, nil
+}
+
+// explain adds what the command was denied.
+func (out *Output) explain(exit sandbox.Exit) {
+	if out.Wanted = exit.Refused; len(exit.Refused) > 0 {
+		var hosts []string
+		for _, right := range exit.Refused {
+			hosts = append(hosts, right.Target)
+		}
+		out.Notices = append(out.Notices, "The command wanted to connect to "+strings.Join(hosts, ", ")+", and the sandbox had no permission for that.")
+	}
 	// Git exits 0 when only its update of the configuration was refused.
 	if exit.Code != 0 || strings.Contains(out.Text, "update of config-file failed") {
-		if denial := l.sandbox.Explain(out.Text); denial != "" {
-			out.Notices = append(out.Notices, denial)
+		if denial := exit.Explain(out.Text); denial.Text != "" {
+			out.Notices, out.Wanted = append(out.Notices, denial.Text), append(out.Wanted, denial.Wanted...)
 		}
 	}
-	return out, nil
+}
+
+func (l *Local) workingDirectory(command Command) (string, error) {
+	l, done, err := l.with(command.Rights)
+	if err != nil {
+		return "", err
+	}
+	defer done()
+	f, err := l.openDirectory(command.Dir)
+	if err != nil {
+		return "", err
+	}
+	return f.path, f.Close()
+}
+
+// untilError keeps one reader's failure from costing the others their output.
+type untilError struct {
+	to  io.Writer
+	err error
+}
+
+func (w *untilError) Write(p []byte) (int, error) {
+	if w.err == nil {
+		_, w.err = w.to.Write(p)
+	}
+	return len(p), nil
 }
 
 func (l *Local) shell(ctx context.Context, script sandbox.Script) (sandbox.Exit, error) {

@@ -38,6 +38,11 @@ type Workspace interface {
 	Grep(ctx context.Context, request Grep) (Matches, error)
 	Glob(ctx context.Context, request Glob) (Files, error)
 
+	// Vet returns rights as they must be granted and used: paths absolute with
+	// their links resolved, hosts as NAME:PORT, and Guarded set. It drops those
+	// that add nothing, and refuses what can never be granted.
+	Vet(ctx context.Context, rights []record.Right) ([]record.Right, error)
+
 	// Guidance returns the project's instruction files, from the top of the
 	// repository down to the root. Those further down come with the results of
 	// the operations that reach them.

@@ -22,6 +22,8 @@ type Config struct {
 
 	// Hide adds patterns to the credentials that cannot be read.
 	Hide []string
+	// Forbid lists paths that are hidden, and that no mount or right opens.
+	Forbid []string
 	// ReadWorkspaceOnly limits reading to the workspace, the mounts and what programs need to run.
 	ReadWorkspaceOnly bool
 	Mounts            []Mount

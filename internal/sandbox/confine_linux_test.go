@@ -49,7 +49,7 @@ func TestTempIsPrivateAndLasts(t *testing.T) {
 		f.must(err)
 		defer os.Remove(onHost.Name())
 		onHost.Close()
-		f.contains(f.sandbox.Explain(f.fails("cat "+onHost.Name())), "sandbox", "a /tmp of its own")
+		f.contains(f.explain(f.fails("cat "+onHost.Name())), "sandbox", "a /tmp of its own")
 		f.denied(Read, onHost.Name())
 	})
 }
@@ -91,7 +91,7 @@ func TestHostSocketsRefuseAndOwnOnesWork(t *testing.T) {
 		early := f.listen("unix", f.home+"/a")
 		f.jail()
 		late := f.listen("unix", f.dir+"/b")
-		f.contains(f.sandbox.Explain(f.fails("$HELPER dial unix "+early)), "sandbox", early, "mounts")
+		f.contains(f.explain(f.fails("$HELPER dial unix "+early)), "sandbox", early, "mounts")
 		f.fails("$HELPER dial unix "+late, "ln -s "+late+" link && $HELPER dial unix link",
 			"$HELPER dial unix "+f.listen("unix", "@"+f.dir), "$HELPER dial tcp "+f.listen("tcp", "127.0.0.1:0"))
 
@@ -123,7 +123,7 @@ func TestCredentialsAreHiddenWheneverTheyAppear(t *testing.T) {
 		check := func(paths ...string) {
 			f.Helper()
 			for _, path := range paths {
-				f.contains(f.open().Explain(f.fails("cat "+path)), "sandbox", "credentials")
+				f.contains(f.explain(f.fails("cat "+path)), "sandbox", "credentials")
 				f.denied(Read, path)
 				if !f.sandbox.Hidden(realPath(f.path(path))) {
 					f.Errorf("%s is not Hidden", path)
@@ -158,7 +158,7 @@ func TestHidePatterns(t *testing.T) {
 			f.denied(Read, name)
 			f.denied(Write, name)
 		}
-		f.contains(f.sandbox.Explain(f.fails("cat .env")), "[sandbox] hide")
+		f.contains(f.explain(f.fails("cat .env")), "[sandbox] hide")
 		f.fails("mv config elsewhere", "mv .env open", "ln .env open", "rm .env", "echo x > .env")
 		f.denied(Write, "not/yet/.env")
 	})
@@ -189,7 +189,7 @@ func TestReadWorkspaceOnly(t *testing.T) {
 		f.ReadWorkspaceOnly = true
 		f.equal(f.run("greet; git commit -q --allow-empty -m x; git log -1 --format=%an"), "hiAda Lovelace\n")
 		f.lacks(f.run("cat ~/.gitconfig"), "SECRET")
-		f.contains(f.sandbox.Explain(f.fails("touch ~/new", "cat ~/notes")), `read = "workspace"`, f.home+"/notes")
+		f.contains(f.explain(f.fails("touch ~/new", "cat ~/notes")), `read = "workspace"`, f.home+"/notes")
 		f.denied(Read, "~/notes", "bin/notes", "/var/log")
 	})
 }
@@ -242,12 +242,12 @@ func TestAdvisedMountsAreNarrowAndWork(t *testing.T) {
 	} {
 		script, name := c.command+" "+c.path, f.path(c.path)
 		f.Mounts, f.ReadWorkspaceOnly = nil, c.readWorkspace
-		advice := f.open().Explain(f.fails(script))
+		advice := f.explain(f.fails(script))
 		f.contains(advice, mountSetting(name, true))
 		if strings.Contains(advice, "does not exist yet") == exists(name) {
 			t.Errorf("%s: %s", script, advice)
 		}
-		f.lacks(f.sandbox.Explain(f.fails("touch ~")), "mounts =")
+		f.lacks(f.explain(f.fails("touch ~")), "mounts =")
 		f.reopen()
 		f.user(script)
 		f.Mounts = []Mount{{Path: name, Writable: true}}

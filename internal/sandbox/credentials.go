@@ -35,26 +35,20 @@ const (
 
 // credentials lists the paths that are hidden by default. Most do not exist.
 func (p *policy) credentials() []string {
-	paths := strings.Fields(systemCredentials)
-	under := func(dir, names string) {
-		if filepath.IsAbs(dir) {
-			for name := range strings.FieldsSeq(names) {
-				paths = append(paths, filepath.Join(dir, name))
-			}
-		}
-	}
+	paths := append(strings.Fields(systemCredentials), p.Forbid...)
+	hide := func(dir, names string) { paths = append(paths, under(dir, names)...) }
 	for _, home := range p.homes {
-		under(home, homeCredentials)
-		under(home+"/.config", configCredentials)
-		under(home+"/.local/share", dataCredentials)
+		hide(home, homeCredentials)
+		hide(home+"/.config", configCredentials)
+		hide(home+"/.local/share", dataCredentials)
 	}
-	under(p.environ["XDG_CONFIG_HOME"], configCredentials)
-	under(p.environ["XDG_DATA_HOME"], dataCredentials)
-	under(p.environ["XDG_RUNTIME_DIR"], runtimeCredentials)
+	hide(p.environ["XDG_CONFIG_HOME"], configCredentials)
+	hide(p.environ["XDG_DATA_HOME"], dataCredentials)
+	hide(p.environ["XDG_RUNTIME_DIR"], runtimeCredentials)
 	for entry := range strings.FieldsSeq(movedCredentials) {
 		variable, below, _ := strings.Cut(entry, "/")
 		for _, path := range filepath.SplitList(p.environ[variable]) {
-			under(path, "./"+below)
+			hide(path, "./"+below)
 		}
 	}
 	slices.Sort(paths)

@@ -46,10 +46,12 @@ const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 // that waits for a person.
 func (p *policy) commandEnviron() environ {
 	env := environ{"PATH": defaultPath}
-	for name, value := range p.environ {
-		if !p.withheld(name, value) {
-			env[name] = withoutLogins(value)
-		}
+	maps.Copy(env, p.harmless())
+	if p.isolated() {
+		// These would take programs past the jail's proxy, to one that they cannot reach.
+		maps.DeleteFunc(env, func(name, _ string) bool {
+			return slices.Contains([]string{"all_proxy", "npm_config_proxy", "npm_config_https_proxy", "npm_config_noproxy"}, strings.ToLower(name))
+		})
 	}
 	env.set(
 		// The editor succeeds, so that "git rebase --continue" keeps the message it has.
@@ -86,11 +88,38 @@ func (p *policy) commandEnviron() environ {
 	return env
 }
 
+// Harmless returns an environment less every credential. secrets is as in [Config].
+func Harmless(variables, secrets []string) []string {
+	p := policy{Config: Config{Secrets: secrets}, environ: parseEnviron(variables)}
+	env := p.harmless()
+	env.setGitSettings(withoutSecrets(p.environ.gitSettings()))
+	return env.with()
+}
+
+func (p *policy) harmless() environ {
+	env := environ{}
+	for name, value := range p.environ {
+		if !p.withheld(name, value) {
+			env[name] = withoutLogins(value)
+		}
+	}
+	return env
+}
+
+// environFor completes a command's environment. What the user set in Env comes before all.
+func (s *Sandbox) environFor(d downloads, more ...string) []string {
+	vars := slices.DeleteFunc(s.policy.downloadVariables(d), func(v string) bool {
+		name, _, _ := strings.Cut(v, "=")
+		return name != "GOPROXY" && slices.ContainsFunc(s.policy.Env, func(entry string) bool { return strings.HasPrefix(entry+"=", name+"=") })
+	})
+	return s.environ().with(append(vars, more...)...)
+}
+
 func (p *policy) withheld(name, value string) bool {
 	switch name {
 	case "SSH_AGENT_PID", "SSH_ASKPASS", "SUDO_ASKPASS", "GPG_AGENT_INFO", "GPG_TTY", "DBUS_SESSION_BUS_ADDRESS",
 		"DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "TMUX", "TMUX_PANE", "OLDPWD", "TMP", "TEMP",
-		"GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT", jail.Marker:
+		"GIT_CONFIG_PARAMETERS", "GIT_CONFIG_COUNT", jail.Marker, jail.JoinMarker:
 		return true
 	}
 	const shortest = 8 // a shorter secret, such as a dummy key, would match by chance

@@ -5,23 +5,40 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/heddle-agent/heddle/record"
 )
 
-// Explain returns a sentence about the denial that a failed command's output
-// shows, with the setting that would allow it, or "" if the sandbox is not the cause.
-func (s *Sandbox) Explain(output string) string {
+// Denial is what the sandbox kept a command from doing.
+type Denial struct {
+	// Text is empty if the sandbox was not the cause.
+	Text string
+	// Wanted are the rights that would allow it.
+	Wanted []record.Right
+}
+
+// Explain returns the denial that the output of a script that failed shows.
+func (e Exit) Explain(output string) Denial {
+	if e.by == nil {
+		return Denial{}
+	}
+	return e.by.explain(output, e.dir, len(e.Refused) > 0)
+}
+
+// explain passes over network failures if the proxy has already accounted for them.
+func (s *Sandbox) explain(output, dir string, proxyRefused bool) Denial {
 	r := s.guard.current.Load()
 	if s.policy.Disabled || r == nil {
-		return ""
+		return Denial{}
 	}
 	// The cause is near the end, and judging a path costs a few system calls.
 	const tail, maxPaths = 16 << 10, 200
 	output = output[max(0, len(output)-tail):]
-	if why := s.explainGit(r, output); why != "" {
+	if why := s.explainGit(r, output); why.Text != "" {
 		return why
 	}
 	lines := strings.Split(output, "\n")
-	general, budget := "", maxPaths
+	general, budget := Denial{}, maxPaths
 	for i, line := range slices.Backward(lines) {
 		lower := strings.ToLower(line)
 		says := func(phrases ...string) bool { return containsAny(lower, phrases...) }
@@ -38,46 +55,79 @@ func (s *Sandbox) Explain(output string) string {
 				if budget--; budget < 0 {
 					break
 				}
-				if why := s.blame(r, path, readOnly || busy || refused && runtime.GOOS != "linux", refused || busy); why != "" {
+				if why := s.blame(r, path, dir, readOnly || busy || refused && runtime.GOOS != "linux", refused || busy); why.Text != "" {
 					return why
 				}
 			}
 		}
 		switch {
-		case general != "":
-		case !s.policy.Network && says("network is unreachable", "enetunreach", "could not resolve", "couldn't resolve", "name resolution",
-			"eai_again", "no such host", "dial udp", "dial tcp: lookup", "enotcached", "--offline", "offline mode", "network was disabled", "network connectivity is disabled"):
-			general = "The sandbox has no network beyond its own loopback. The user can download what is needed outside it, or allow the network with --network full."
+		case general.Text != "":
 		case says("fork: retry", "fork: resource temporarily", "cannot fork", "can't fork", "failed to create new os thread"):
-			general = "The sandbox may have reached " + taskLimit()
+			general.Text = "The sandbox may have reached " + taskLimit()
+		case readOnly && s.policy.readOnly:
+			general.Text = "This command is read-only, so the sandbox lets it write only " + s.policy.temp + " and the caches."
 		case readOnly:
-			general = "The sandbox lets commands write only the workspace and " + s.policy.temp + ". The user can allow another path with " + mountSetting("...", true) + "."
+			general.Text = "The command wanted to write outside the workspace and " + s.policy.temp + ", and the sandbox needs a right to that path."
+		case s.policy.isolated() && !proxyRefused:
+			general = explainNetwork(lower)
 		}
 	}
 	return general
 }
 
-// blame returns the sentence for a path, if the rules account for how an operation on it failed.
-func (s *Sandbox) blame(r *rules, path string, writing, refused bool) string {
-	name := realPath(absolute(path, s.policy.Root, s.policy.home))
+// explainNetwork accounts for a lower-case line from a program that did not use the proxy.
+func explainNetwork(line string) Denial {
+	offline := func(tool string, hosts ...string) Denial {
+		return Denial{"The sandbox keeps " + tool + " offline unless the command has the right to a host. It wanted its registry, usually " + strings.Join(hosts, " and ") + ".", hostRights(hosts...)}
+	}
+	switch {
+	case containsAny(line, "offline mode (--offline)", "--offline was specified", "without `--offline`"):
+		return offline("cargo", "index.crates.io:443", "static.crates.io:443")
+	case containsAny(line, "network was disabled", "network connectivity is disabled"):
+		return offline("uv", "pypi.org:443", "files.pythonhosted.org:443")
+	case containsAny(line, "network is unreachable", "enetunreach", "could not resolve host", "couldn't resolve host", "name resolution", "eai_again", "no such host", "dial udp", "dial tcp: lookup"):
+		return Denial{
+			"The command wanted the network. The sandbox reaches single hosts only for programs that use HTTPS_PROXY; others need the right to the whole network, or --network full.",
+			[]record.Right{{Kind: record.RightNetwork}},
+		}
+	}
+	return Denial{}
+}
+
+// blame returns the denial of a path, if the rules account for how an operation on it failed.
+func (s *Sandbox) blame(r *rules, path, dir string, writing, refused bool) Denial {
+	name := realPath(absolute(path, dir, s.policy.home))
 	at := r.at(name)
-	// A missing file is the sandbox's doing only if the host has it.
-	why := ""
 	switch {
 	case at.grant == system:
+	case writing && at.grant == readable && within(name, realPath(s.policy.goModules())) && s.policy.usePrivateModules():
+		return Denial{Text: "The sandbox keeps the user's Go module cache read-only. Go has a writable one from now on, so run the command again."}
 	case slices.Contains(r.pins, name) && writing:
-		why = "holds protected or hidden files, so it cannot be moved or removed. No setting allows this; ask the user to do it."
+		return Denial{Text: "The sandbox denied this: " + name + " holds protected or hidden files, so only a command outside the sandbox can move or remove it."}
 	case refused && at.grant == readable && stampOf(name).isSocket():
-		why = "is one of the host's sockets. The user can allow it with " + mountSetting(name, true) + "."
+		return s.denial(name, Write, "is one of the host's sockets. "+s.policy.mountAdvice(name, true))
 	case writing && (at.grant != absent || filepath.IsAbs(path)) && at.grant != writable:
-		why = s.policy.refusal(r, name, Write)
-	case exists(name):
-		why = s.policy.refusal(r, name, Read)
+		return s.denial(name, Write, s.policy.refusal(r, name, Write))
+	case exists(name): // a missing file is the sandbox's doing only if the host has it
+		return s.denial(name, Read, s.policy.refusal(r, name, Read))
 	}
+	return Denial{}
+}
+
+// denial puts a refusal in a sentence, with the right that would lift it.
+func (s *Sandbox) denial(name string, access Access, why string) Denial {
 	if why == "" {
-		return ""
+		return Denial{}
 	}
-	return "The sandbox denied this: " + name + " " + why
+	d := Denial{Text: "The sandbox denied this: " + name + " " + why}
+	if s.policy.readOnly && access == Write {
+		return d
+	}
+	if right, helps := s.wanted(name, access); helps {
+		d.Text += " The command wanted to " + string(right.Kind) + " it."
+		d.Wanted = []record.Right{right}
+	}
+	return d
 }
 
 // pathsIn returns what could be paths in lines of output, from the last line first.

@@ -7,15 +7,15 @@ import (
 )
 
 // explainGit accounts for git's failures that name no system error.
-func (s *Sandbox) explainGit(r *rules, output string) string {
+func (s *Sandbox) explainGit(r *rules, output string) Denial {
 	lower := strings.ToLower(output)
 	switch {
 	case containsAny(lower, "update of config-file failed") && r.protectsConfig():
-		return "The branch itself was renamed, copied or deleted. Only its settings, such as its upstream, were left as they were, " +
-			"because the sandbox keeps git's configuration protected. There is no need to try again."
+		return Denial{Text: "The branch itself was renamed, copied or deleted. Only its settings, such as its upstream, were left as they were, " +
+			"because the sandbox keeps git's configuration protected. There is no need to try again."}
 	case !containsAny(lower, "can only add regular files", "unsupported file type", "would be overwritten", "not uptodate",
 		"sparse-checkout", "did not match any file", "unable to unlink", "cannot hash", "unable to index file", "paths are ignored"):
-		return ""
+		return Denial{}
 	}
 	// Git lists files one to a line or amid a message, from the top of the work tree.
 	const maxPaths = 200
@@ -27,12 +27,11 @@ func (s *Sandbox) explainGit(r *rules, output string) string {
 	for _, path := range paths[:min(len(paths), maxPaths)] {
 		for _, dir := range []string{s.policy.top, s.policy.Root} {
 			if name := filepath.Join(dir, path); within(name, dir) && r.at(name).grant == hidden && exists(name) {
-				return "The sandbox denied this: " + name + " " + s.policy.refusal(r, name, Read) +
-					" Git can neither add a hidden file nor check out another version of it. Leave it out, or ask the user to run this command."
+				return s.denial(name, Write, s.policy.refusal(r, name, Read)+" Git can neither add a hidden file nor check out another version of it.")
 			}
 		}
 	}
-	return ""
+	return Denial{}
 }
 
 func (r *rules) protectsConfig() bool {

@@ -219,3 +219,6 @@ func (b *syncBuffer) String() string {
 	defer b.mu.Unlock()
 	return b.buf.String()
 }
+
+// explain returns what the sandbox says of a failed command's output.
+func (f *fixture) explain(output string) string { return f.open().explain(output, f.Root, false).Text }

@@ -91,10 +91,10 @@ func TestB2HousekeepingBesideTheUsersWorktree(t *testing.T) {
 	for _, f.ReadWorkspaceOnly = range []bool{false, true} {
 		f.run("git gc -q --prune=now; git maintenance run; " + commit + "; git repack -q")
 		f.equal(f.run(commit+" >/dev/null; ls .git/objects/pack/*.pack | wc -l"), "1\n")
-		f.contains(f.sandbox.Explain(f.fails("git reflog expire --all --expire=now")), "work tree outside the workspace")
-		f.contains(f.sandbox.Explain(f.fails("git branch old; git branch -m old new")), "itself was renamed")
-		f.contains(f.sandbox.Explain(f.fails("git branch -c new copy")), "itself was renamed")
-		f.contains(f.sandbox.Explain(f.run("git branch -d new copy")), "itself was renamed")
+		f.contains(f.explain(f.fails("git reflog expire --all --expire=now")), "work tree outside the workspace")
+		f.contains(f.explain(f.fails("git branch old; git branch -m old new")), "itself was renamed")
+		f.contains(f.explain(f.fails("git branch -c new copy")), "itself was renamed")
+		f.contains(f.explain(f.run("git branch -d new copy")), "itself was renamed")
 		f.reopen()
 	}
 	f.equal(f.user("git -C ../sib show :new; git branch --format='%(refname:short)'"), "staged\nmain\nsib\n")
@@ -128,7 +128,7 @@ func TestB3ExistingHooksAndSettingsCannotChange(t *testing.T) {
 			".git/worktrees/one/commondir", ".git/worktrees/one/gitdir", "trees/one/.git", "clones/nested/.git/config",
 		} {
 			before := f.read(name)
-			f.contains(f.open().Explain(f.fails("echo x >> "+name)), "sandbox", "protected")
+			f.contains(f.explain(f.fails("echo x >> "+name)), "sandbox", "protected")
 			f.fails("echo x > swap && mv swap " + name + " && grep -qx x " + name)
 			f.denied(Write, name)
 			f.equal(f.read(name), before)
@@ -137,7 +137,7 @@ func TestB3ExistingHooksAndSettingsCannotChange(t *testing.T) {
 			f.fails("mv " + dir + " " + dir + ".away")
 		}
 		f.fails("ln .git/config alias")
-		f.contains(f.sandbox.Explain(f.fails("git config core.pager x")), ".git/config", "protected")
+		f.contains(f.explain(f.fails("git config core.pager x")), ".git/config", "protected")
 		f.run("echo x > tools/other; echo x > conf/other")
 	})
 }

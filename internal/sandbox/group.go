@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -22,6 +23,7 @@ type groupRunner struct {
 	shutDown context.CancelFunc
 	mu       sync.Mutex // orders new groups against close
 	groups   sync.WaitGroup
+	live     atomic.Int32
 }
 
 func newGroupRunner(wrap func(*rules) []string) *groupRunner {
@@ -33,6 +35,8 @@ func newGroupRunner(wrap func(*rules) []string) *groupRunner {
 func (g *groupRunner) standby(*rules) (string, bool) { return "", false }
 
 func (g *groupRunner) alive() bool { return true }
+
+func (g *groupRunner) empty() bool { return g.live.Load() == 0 }
 
 func (g *groupRunner) close() {
 	g.mu.Lock()
@@ -63,8 +67,10 @@ func (g *groupRunner) run(ctx context.Context, p process) (outcome, error) {
 		return outcome{}, startError("start "+p.argv[0], err)
 	}
 	stop, gone := make(chan struct{}), make(chan struct{})
+	g.live.Add(1)
 	g.groups.Go(func() {
 		defer close(gone)
+		defer g.live.Add(-1)
 		g.tend(cmd.Process.Pid, stop)
 	})
 	g.mu.Unlock()

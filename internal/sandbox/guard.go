@@ -26,6 +26,8 @@ type guard struct {
 	busy []span
 	// leftovers is set while earlier commands' processes may still be running.
 	leftovers bool
+	// others reports whether jobs, or processes in the session's other jails, may be.
+	others func() bool
 	// owned holds the guarded files that are masked and never vetted.
 	// loose holds those that commands made and may go on changing.
 	owned, loose map[string]bool
@@ -74,6 +76,20 @@ func (g *guard) end(leftovers bool) (notices []string) {
 	if g.running--; g.running == 0 {
 		g.busy[len(g.busy)-1].to = time.Now()
 	}
+	g.leftovers = leftovers
+	notices, g.notices = g.notices, nil
+	return notices
+}
+
+// report returns what there is to say when a command ends that end has already been called for.
+func (g *guard) report(leftovers bool) (notices []string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.running > 0 {
+		g.leftovers = g.leftovers || leftovers
+		return nil // the command that is running will hear of it
+	}
+	g.resurvey()
 	g.leftovers = leftovers
 	notices, g.notices = g.notices, nil
 	return notices
@@ -148,7 +164,7 @@ func (g *guard) noteUsersChanges(last *survey) {
 		if now != was {
 			delete(g.loose, name)
 		}
-		if g.leftovers && watched && !was.exists() && now.exists() && r != asPassage {
+		if (g.leftovers || g.others()) && watched && !was.exists() && now.exists() && r != asPassage {
 			g.notices = append(g.notices, fmt.Sprintf("%q appeared between commands, while processes were running in the sandbox. It can make programs run outside the sandbox, so the user should remove it if they did not make it.", name))
 		}
 	}

@@ -64,7 +64,7 @@ func (c *concealer) refresh() bool {
 	c.names = append(c.names, c.watch.addAll(paths)...)
 	// A variable or symlink that leads to one of these would leave nothing working.
 	c.names = slices.DeleteFunc(c.names, func(name string) bool {
-		return name == c.Root || name == "/" || name == tempDir || name == c.home && !c.view.matches(name) || within(name, "/dev")
+		return c.view.lifted(name) || name == c.Root || name == "/" || name == tempDir || name == c.home && !c.view.matches(name) || within(name, "/dev")
 	})
 	return true
 }

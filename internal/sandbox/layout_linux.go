@@ -16,7 +16,7 @@ import (
 type layout struct {
 	*policy
 	kernel kernel
-	// hollow holds the hidden directories that were built around visible places.
+	// hollow holds the hidden and protected directories that were built around more open places.
 	hollow map[string]bool
 	// exposed holds the trees in which Landlock does not deny the host's sockets.
 	exposed []string
@@ -40,7 +40,7 @@ func (l *layout) plan(r *rules) (*jail.Setup, error) {
 	for _, p := range l.view.sorted() {
 		above := l.view.at(filepath.Dir(p.name))
 		switch {
-		case p.link != "" || r.at(p.name).grant == hidden:
+		case p.link != "" || r.at(p.name).grant == hidden || p.lifted && !exists(p.name):
 		case p.grant == writable && isDir(p.host):
 			setup.Grants = append(setup.Grants, jail.Grant{Path: p.name, Rights: all})
 		case p.grant == writable:
@@ -67,7 +67,7 @@ func (l *layout) mounts(r *rules) (mounts []jail.Mount) {
 	v := l.view.clone()
 	v.patterns, l.hollow = nil, map[string]bool{}
 	for _, p := range r.masks {
-		if p.grant == hidden && isDir(p.name) && l.view.holds(p.name) {
+		if (p.grant == hidden && l.view.holds(p.name) || l.view.holdsLifted(p.name)) && isDir(p.name) {
 			v.put(p)
 			l.hollow[p.name] = true
 		}
@@ -91,6 +91,8 @@ func (l *layout) mounts(r *rules) (mounts []jail.Mount) {
 			m.Kind = jail.Skeleton
 		case above.grant == system && !within(p.name, "/dev/shm"):
 			m.Kind = jail.Device
+		case p.lifted && p.grant == writable && p.name != "/" && above.grant == writable && above.host == above.name:
+			continue // so that it can be made, replaced and removed
 		case p.grant == writable:
 			m.Kind = jail.Writable
 		case p.name != "/" && above.grant == readable:
@@ -123,7 +125,7 @@ func devices() []jail.Mount {
 		{Kind: jail.Link, Target: "/dev/stdout", Source: "fd/1"},
 		{Kind: jail.Link, Target: "/dev/stderr", Source: "fd/2"},
 	}
-	for _, name := range []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"} {
+	for _, name := range sharedDevices() {
 		if exists(name) {
 			mounts = append(mounts, jail.Mount{Kind: jail.Device, Target: name, Source: name})
 		}
@@ -137,10 +139,12 @@ func (l *layout) masks(r *rules) (masks []jail.Mount) {
 		masks = append(masks, jail.Mount{Kind: jail.Writable, Target: name, Source: name})
 	}
 	for _, p := range r.masks {
-		if p.grant != hidden {
-			masks = append(masks, jail.Mount{Kind: jail.ReadOnly, Target: p.name, Source: p.host})
-		} else if !l.hollow[p.name] {
+		switch {
+		case l.hollow[p.name]:
+		case p.grant == hidden:
 			masks = append(masks, jail.Mount{Kind: jail.Hidden, Target: p.name})
+		default:
+			masks = append(masks, jail.Mount{Kind: jail.ReadOnly, Target: p.name, Source: p.host})
 		}
 	}
 	slices.SortStableFunc(masks, func(a, b jail.Mount) int { return strings.Compare(a.Target, b.Target) })

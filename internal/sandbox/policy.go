@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // policy is the part of the rules that lasts for a Sandbox's life.
 type policy struct {
 	Config
+	terms
 	view view
 	// environ is the user's environment.
 	environ environ
@@ -24,6 +26,10 @@ type policy struct {
 	top string
 	// temp is the private temp directory as commands name it.
 	temp string
+	// own holds Heddle's own directories, resolved.
+	own      []string
+	loopback *loopback
+	goProxy  func() string
 }
 
 // The parts of Config.Private. Commands see only the first three.
@@ -48,6 +54,13 @@ func buildPolicy(cfg Config, homeRoot bool) (*policy, error) {
 	if err := p.checkRoot(homeRoot); err != nil {
 		return nil, err
 	}
+
+	for _, dir := range append([]string{p.State, p.Private}, p.Forbid...) {
+		if dir != "" {
+			p.own = append(p.own, realPath(dir))
+		}
+	}
+	p.goProxy = sync.OnceValue(p.findGoProxy)
 
 	// A later place replaces an earlier one of the same name.
 	p.view.put(place{name: "/", grant: readable})
@@ -89,7 +102,7 @@ func (p *policy) checkPaths() error {
 	if !filepath.IsAbs(p.Root) || !filepath.IsAbs(p.Private) {
 		return fmt.Errorf("sandbox: the workspace (%q) and its private directory (%q) must be absolute paths", p.Root, p.Private)
 	}
-	for _, path := range []string{p.State, p.Blobs} {
+	for _, path := range append([]string{p.State, p.Blobs}, p.Forbid...) {
 		if path != "" && !filepath.IsAbs(path) {
 			return fmt.Errorf("sandbox: %q must be an absolute path", path)
 		}
@@ -124,7 +137,7 @@ func (p *policy) checkRoot(homeRoot bool) error {
 	if !homeRoot && holdsHome(p.Root, p.homes) {
 		return fmt.Errorf("the workspace %s is your home directory or above it, so commands could change your shell's startup files; run in a project's directory, or pass --allow-home", p.Root)
 	}
-	if p.Root == p.Private || p.State != "" && p.Root == realPath(p.State) {
+	if slices.ContainsFunc(append([]string{p.State, p.Private}, p.Forbid...), func(dir string) bool { return dir != "" && p.Root == realPath(dir) }) {
 		return fmt.Errorf("the workspace %s is Heddle's own state, which the sandbox hides; run in a project's directory", p.Root)
 	}
 	return nil
@@ -167,7 +180,7 @@ func (p *policy) admitMounts() error {
 
 func (p *policy) checkMount(name string, write bool) error {
 	switch {
-	case within(name, "/proc") || name == "/dev" || name == p.Private || p.State != "" && name == realPath(p.State):
+	case within(name, "/proc") || name == "/dev" || slices.Contains(p.own, name) || slices.ContainsFunc(p.Forbid, func(dir string) bool { return within(name, realPath(dir)) }):
 		return fmt.Errorf("[sandbox] mounts names %s, which the sandbox must hide; remove the entry", name)
 	case write && !p.AllowHome && holdsHome(name, p.homes):
 		return fmt.Errorf("[sandbox] mounts makes %s writable, which is your home directory or above it; name a directory inside it, or pass --allow-home", name)

@@ -165,7 +165,7 @@ func TestExplainBlamesTheSandboxOnlyForItsOwnDenials(t *testing.T) {
 		"/usr/bin/touch: cannot touch '" + f.home + "/x': Read-only file system":             f.home + "/x is read-only",
 		"Error: EROFS: read-only file system, mkdir '" + f.home + "/x'":                      `mounts = [{ path = "` + f.home + `/x", write = true }]`,
 		"failed to create `" + f.home + "/x`\n\nCaused by:\n  Read-only file system (os 30)": f.home + "/x is read-only",
-		"OSError: Read-only file system":                                                     "write only the workspace",
+		"OSError: Read-only file system":                                                     "write outside the workspace",
 		"curl: (6) Could not resolve host: example.invalid":                                  "--network full",
 		"bash: fork: retry: Resource temporarily unavailable":                                "limit of 4096",
 		"bash: ./README: Permission denied":                                                  "",
@@ -174,7 +174,7 @@ func TestExplainBlamesTheSandboxOnlyForItsOwnDenials(t *testing.T) {
 		"dial tcp 127.0.0.1:80: connection refused":                                          "",
 		"--- FAIL: TestX": "",
 	} {
-		if got := f.sandbox.Explain(output); !strings.Contains(got, want) || (want == "") != (got == "") {
+		if got := f.explain(output); !strings.Contains(got, want) || (want == "") != (got == "") {
 			t.Errorf("Explain(%q) = %q, want %q", output, got, want)
 		}
 	}

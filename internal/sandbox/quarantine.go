@@ -21,6 +21,10 @@ func (g *guard) vet(name string, r role) {
 		return
 	}
 	file, dir := stampOf(name), filepath.Dir(name)
+	// A configuration that the command had the right to change may have brought the user's files to light.
+	if g.view.holdsLifted("/") && !g.duringCommand(time.Unix(0, file.changed)) {
+		return
+	}
 	// A nested repository of a command's making must stay free to be removed again.
 	if inside, ok := strings.CutPrefix(name, g.Root+"/"); ok && strings.Contains(inside+"/", "/.git/") {
 		g.loose[name] = true

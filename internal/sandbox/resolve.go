@@ -30,10 +30,7 @@ func (s *Sandbox) Resolve(path string, access Access) (Path, error) {
 	if strings.ContainsRune(path, 0) {
 		return Path{}, fmt.Errorf("the path %q holds a NUL byte; remove it", path)
 	}
-	if err := s.private.acquire(); err != nil {
-		return Path{}, err
-	}
-	r, err := s.guard.refresh()
+	r, err := s.rules()
 	if err != nil {
 		return Path{}, err
 	}
@@ -46,11 +43,21 @@ func (s *Sandbox) Resolve(path string, access Access) (Path, error) {
 	if err != nil {
 		return Path{}, err
 	}
+	// A right names where a link leads, and the link itself may be out of sight.
+	if len(s.policy.granted) > 0 && s.policy.refusal(r, name, access) != "" {
+		if target, err := s.policy.canonical(r, name); err == nil && r.at(target).granted {
+			name = target
+		}
+	}
 	if why := s.policy.refusal(r, name, access); why != "" {
+		wanted, helps := s.wanted(name, access)
 		if !strings.HasSuffix(name, strings.TrimPrefix(filepath.Clean(path), "~")) {
 			name += " (reached by " + path + ")"
 		}
-		return Path{}, fmt.Errorf("%w: %s %s", ErrDenied, name, why)
+		if err = fmt.Errorf("%w: %s %s", ErrDenied, name, why); helps {
+			err = &DeniedError{err, wanted}
+		}
+		return Path{}, err
 	}
 	return Path{Name: name, Host: r.at(name).hostOf(name)}, nil
 }
@@ -77,25 +84,37 @@ func (p *policy) refusal(r *rules, name string, access Access) string {
 	case at.grant == absent:
 		return `is outside the workspace, and [sandbox] read = "workspace" is set. ` + p.mountAdvice(name, access == Write)
 	case at.grant == hidden && r.matches(at.name):
-		return "is hidden by a [sandbox] hide pattern, which only the user can remove."
-	case at.grant == hidden && p.view.at(name).grant == hidden:
+		return "is hidden by a [sandbox] hide pattern. Opening it needs a person's approval."
+	case at.grant == hidden && p.forbidden(name):
 		return "is part of Heddle's own state, which is hidden."
 	case at.grant == hidden:
 		return "is hidden because it may hold credentials. " + p.mountAdvice(name, access == Write)
-	case access == Read && at.name == tempDir && at.host != at.name && !exists(at.hostOf(name)) && exists(name):
+	case access == Read && r.onlyInHostsTemp(name):
 		return "is in the host's /tmp, and the sandbox has a /tmp of its own. " + p.mountAdvice(name, false)
 	case access == Read && needsCapabilities(at.hostOf(name)):
 		return "belongs to another user, and root has no special rights in the sandbox. The user can change its owner or mode."
 	case access == Read:
 		return ""
+	case p.readOnly:
+		return "cannot be changed, because this command is read-only. Only " + p.temp + " and the caches can be written."
 	case slices.Contains(r.sealed, at.name) && !obeyedLater(".git/worktrees/"+name[len(at.name):]):
-		return "is protected, because it belongs to a git work tree outside the workspace. Leave that work tree and its branch alone, or ask the user to run this command."
-	case at.grant == protected || at.grant == writable && !within(at.host, p.Private+tempDir) && !within(name, p.Private+cacheDir) && obeyedLater(name[len(at.name):]):
-		return "is protected, because git or Heddle would later obey it outside the sandbox. No setting allows this; ask the user to make the change."
+		return "is protected, because it belongs to a git work tree outside the workspace. Changing it needs a person's approval."
+	case at.grant == protected || at.grant == writable && !within(at.host, p.Private+tempDir) && !within(name, p.Private+cacheDir) && at.obeys(name):
+		return "is protected, because git, Heddle or another program would later obey it outside the sandbox. Changing it needs a person's approval."
+	case at.grant == readable && p.forbidden(name):
+		return "is part of Heddle's own state, which is read-only. Write in the workspace or in " + p.temp + "."
 	case at.grant == readable:
 		return "is read-only. Write in the workspace or in " + p.temp + ". " + p.mountAdvice(name, true)
 	}
 	return ""
+}
+
+// obeys is obeyedLater for a name in a writable place, whose own path has been consented to.
+func (p place) obeys(name string) bool {
+	if p.granted && !p.lifted {
+		return obeyedLater(name) // it may be a part of a git directory
+	}
+	return obeyedLater(name[len(p.name):])
 }
 
 // obeyedLater recognises by name alone the hooks and settings of repositories

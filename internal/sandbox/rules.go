@@ -18,6 +18,8 @@ type rules struct {
 	// pins are the directories and symlinks that must not be renamed, since that
 	// would take a mask along and free its name.
 	pins []string
+	// secrets are all the names to hide, also where commands cannot see them anyway.
+	secrets []string
 	// sealed and workTrees are the survey's.
 	sealed    []string
 	workTrees map[string]string
@@ -25,7 +27,7 @@ type rules struct {
 
 // compile joins the policy with what was found. A finding only ever takes away.
 func (g *guard) compile() (*rules, error) {
-	r := &rules{view: g.view.clone(), sealed: g.survey.sealed, workTrees: g.survey.workTrees}
+	r := &rules{view: g.view.clone(), secrets: g.concealer.names, sealed: g.survey.sealed, workTrees: g.survey.workTrees}
 	restrict := func(p place, masked bool) {
 		if r.put(p); masked {
 			r.masks = append(r.masks, r.places[fold(p.name)])
@@ -56,7 +58,7 @@ func (g *guard) compile() (*rules, error) {
 		}
 	}
 	cover := func(name, text string) error {
-		if was := r.onHost(name); was >= readable {
+		if was := r.onHost(name); was >= readable && !g.view.lifted(name) {
 			host, err := g.standIn(text)
 			if err != nil {
 				return fmt.Errorf("sandbox: make the copy of %s that commands see: %w", name, err)

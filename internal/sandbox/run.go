@@ -13,6 +13,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/heddle-agent/heddle/record"
 )
 
 // maxTasks bounds the processes and threads in one jail.
@@ -46,6 +48,12 @@ type Exit struct {
 	Stopped bool
 	// Notices tell the model and the user of quarantined files and limits reached.
 	Notices []string
+	// Refused lists the hosts that the proxy did not let a script reach.
+	Refused []record.Right
+
+	// by and dir are where a script ran.
+	by  *Sandbox
+	dir string
 }
 
 // runner starts processes: a standing jail, or what a system has in its place.
@@ -56,6 +64,8 @@ type runner interface {
 	// started under the same rules and view is confined as a new one would be.
 	standby(*rules) (view string, ok bool)
 	alive() bool
+	// empty reports whether no process is left.
+	empty() bool
 	close()
 }
 
@@ -64,6 +74,8 @@ type process struct {
 	dir       string
 	stdio     [3]*os.File
 	rules     *rules
+	// downloads is what env was made from.
+	downloads downloads
 }
 
 type outcome struct {
@@ -82,36 +94,47 @@ func (s *Sandbox) Run(ctx context.Context, c Command) (Exit, error) {
 	if slices.ContainsFunc(slices.Concat(c.Argv, c.Env, []string{c.Dir}), func(s string) bool { return strings.ContainsRune(s, 0) }) {
 		return Exit{}, errNUL
 	}
-	return s.guarded(ctx, c, func(r runner, p process) (outcome, func() error, error) {
-		streams, err := connect(c)
-		if err != nil {
-			return outcome{}, func() error { return nil }, fmt.Errorf("sandbox: connect to %s: %w", c.Argv[0], err)
-		}
-		p.stdio = streams.child
-		o, err := r.run(ctx, p)
-		return o, streams.finish, err
-	})
-}
-
-// guarded calls run between the checks that come before and after each command.
-// The function that run returns delivers the last of the output.
-func (s *Sandbox) guarded(ctx context.Context, c Command, run func(runner, process) (outcome, func() error, error)) (Exit, error) {
-	r, err := s.runner(ctx)
-	if ctx.Err() != nil {
-		return Exit{Code: 128 + int(syscall.SIGTERM), Stopped: true}, nil
-	}
+	_, done, err := s.borrow(terms{})
 	if err != nil {
 		return Exit{}, err
 	}
-	p := process{argv: c.Argv, dir: filepath.Clean(absolute(c.Dir, s.policy.Root, s.policy.home))}
-	p.env = s.environ().with(append([]string{"PWD=" + p.dir}, c.Env...)...)
-	if p.rules, err = s.guard.begin(); err != nil {
-		return Exit{}, err
+	defer done()
+	r, p, err := s.begin(ctx, c, s.downloadsFor("", false))
+	if err != nil {
+		return unstarted(ctx, err)
 	}
-	o, finish, err := run(r, p)
+	streams, err := connect(c)
+	if err != nil {
+		return Exit{Notices: s.guard.end(true)}, fmt.Errorf("sandbox: connect to %s: %w", c.Argv[0], err)
+	}
+	p.stdio = streams.child
+	o, err := r.run(ctx, p)
 	// Vet first: a slow writer must not leave a planted hook in place.
 	exit := o.exit(s.guard.end(o.leftovers))
-	return exit, cmp.Or(err, finish())
+	return exit, cmp.Or(err, streams.finish())
+}
+
+// begin makes the checks that come before each command. Unless it fails, call guard.end.
+func (s *Sandbox) begin(ctx context.Context, c Command, d downloads) (runner, process, error) {
+	r, err := s.runner(ctx)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
+		return nil, process{}, err
+	}
+	p := process{argv: c.Argv, dir: filepath.Clean(absolute(c.Dir, s.policy.Root, s.policy.home)), downloads: d}
+	if at := s.policy.view.at(p.dir); s.policy.Disabled {
+		p.dir = at.hostOf(p.dir)
+	}
+	p.env = s.environFor(d, append([]string{"PWD=" + p.dir}, c.Env...)...)
+	p.rules, err = s.guard.begin()
+	return r, p, err
+}
+
+// unstarted is the result of a command that begin refused.
+func unstarted(ctx context.Context, err error) (Exit, error) {
+	if ctx.Err() != nil {
+		return Exit{Code: 128 + int(syscall.SIGTERM), Stopped: true}, nil
+	}
+	return Exit{}, err
 }
 
 func (o outcome) exit(notices []string) Exit {

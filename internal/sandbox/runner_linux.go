@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -47,6 +48,15 @@ func (k kernel) start(p *policy, r *rules) (runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	marker := jail.Marker
+	var joined []*os.File
+	if p.isolated() {
+		p.loopback.mu.Lock()
+		defer p.loopback.mu.Unlock()
+		if joined = p.loopback.namespaces; joined != nil {
+			marker, setup.Loopback = jail.JoinMarker, false
+		}
+	}
 	fds, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, fmt.Errorf("sandbox: connect to the jail: %w", err)
@@ -58,8 +68,8 @@ func (k kernel) start(p *policy, r *rules) (runner, error) {
 		Path: "/proc/self/exe", Args: []string{"heddle-jail"}, Dir: "/",
 		// With more processors the runtime would start threads that the jail may have no room for.
 		// Its heap is tiny, so collecting it often is cheap.
-		Env:        []string{jail.Marker + "=1", "GOMAXPROCS=3", "GODEBUG=asyncpreemptoff=1", "GOGC=15"},
-		ExtraFiles: []*os.File{theirs}, SysProcAttr: j.attributes(),
+		Env:        []string{marker + "=1", "GOMAXPROCS=3", "GODEBUG=asyncpreemptoff=1", "GOGC=15"},
+		ExtraFiles: append([]*os.File{theirs}, joined...), SysProcAttr: j.attributes(joined != nil),
 	}
 	err = j.cmd.Start()
 	theirs.Close()
@@ -69,11 +79,19 @@ func (k kernel) start(p *policy, r *rules) (runner, error) {
 		return nil, diagnose("create namespaces", err, readLine)
 	}
 	var reply jail.Reply
+	control := &jail.Socket{FD: fds[0]}
 	if err = j.send(setup); err == nil {
-		err = jail.Decode(j.control, &reply)
+		err = jail.Decode(control, &reply)
 	}
 	if err == nil && reply.Failed == "" {
+		if err := p.loopback.adopt(control.Take()); err != nil {
+			j.close()
+			return nil, fmt.Errorf("sandbox: start the proxy: %w", err)
+		}
 		return j, nil
+	}
+	for _, fd := range control.Take() {
+		unix.Close(fd)
 	}
 	j.close()
 	if err != nil {
@@ -82,9 +100,25 @@ func (k kernel) start(p *policy, r *rules) (runner, error) {
 	return nil, diagnose(reply.Failed, syscall.Errno(reply.Errno), readLine)
 }
 
-func (j *standingJail) attributes() *syscall.SysProcAttr {
+// adopt takes what comes from a jail that has made the loopback.
+func (l *loopback) adopt(fds []int) error {
+	if len(fds) == 0 {
+		return nil
+	}
+	socket, user, network := os.NewFile(uintptr(fds[0]), "proxy"), os.NewFile(uintptr(fds[1]), "user"), os.NewFile(uintptr(fds[2]), "net")
+	defer socket.Close()
+	listener, err := net.FileListener(socket)
+	if err != nil {
+		return errors.Join(err, user.Close(), network.Close())
+	}
+	l.namespaces = []*os.File{user, network}
+	l.serve(listener)
+	return nil
+}
+
+func (j *standingJail) attributes(joining bool) *syscall.SysProcAttr {
 	attr := &syscall.SysProcAttr{Setsid: true}
-	if j.Disabled {
+	if j.Disabled || joining {
 		return attr
 	}
 	attr.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
@@ -188,6 +222,21 @@ func (j *standingJail) alive() bool {
 	defer j.mu.Unlock()
 	_, _, err := unix.Recvfrom(int(j.control.Fd()), make([]byte, 1), unix.MSG_DONTWAIT|unix.MSG_PEEK)
 	return errors.Is(err, unix.EAGAIN)
+}
+
+func (j *standingJail) empty() bool {
+	replies, w, err := os.Pipe()
+	if err != nil {
+		return false
+	}
+	defer replies.Close()
+	j.mu.Lock()
+	_ = j.send(&jail.Request{Op: jail.Look}, w) // a jail that cannot hear has no processes left
+	j.mu.Unlock()
+	w.Close()
+	_ = replies.SetReadDeadline(time.Now().Add(patience)) // a pipe takes deadlines
+	var reply jail.Reply
+	return !errors.Is(jail.Decode(replies, &reply), os.ErrDeadlineExceeded) && !reply.Leftovers
 }
 
 func (j *standingJail) close() {

@@ -4,6 +4,7 @@ package sandbox
 
 import (
 	"context"
+	"net"
 	"os"
 	"runtime"
 
@@ -33,7 +34,21 @@ func startRunner(p *policy, r *rules) (runner, error) {
 	if err != nil || o.status != 0 {
 		return nil, &unavailable{sandboxExec + " is missing or refuses the profile", "Run Heddle outside any other sandbox, since Seatbelt does not nest."}
 	}
-	return g, nil
+	return g, p.listen()
+}
+
+// listen starts the proxy on the host's loopback, which commands share.
+func (p *policy) listen() error {
+	p.loopback.mu.Lock()
+	defer p.loopback.mu.Unlock()
+	if !p.isolated() || p.egress() != nil {
+		return nil
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err == nil {
+		p.loopback.serve(listener)
+	}
+	return err
 }
 
 func caveats(Config) map[string]string {

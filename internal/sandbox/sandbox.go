@@ -12,12 +12,17 @@ var ErrUnavailable = errors.New("the sandbox is unavailable")
 // Sandbox holds one session's commands and file operations to a policy. It is
 // safe for concurrent use.
 type Sandbox struct {
-	policy  *policy
-	guard   *guard
-	private *private
-	spare   spare
-	skipper *skipper
-	environ func() environ
+	*family
+	// users counts the commands and file operations under way.
+	users int
+
+	policy       *policy
+	guard        *guard
+	private      *private
+	spare        spare
+	skipper      *skipper
+	environ      func() environ
+	lacksModules func() bool
 	// start makes a runner. Tests replace it to play an older kernel.
 	start func(*policy, *rules) (runner, error)
 
@@ -31,6 +36,7 @@ type launch struct {
 	ready  chan struct{}
 	runner runner
 	err    error
+	unmark func()
 }
 
 // Open computes the policy, and refuses a bad one. It starts nothing.
@@ -39,20 +45,29 @@ func Open(cfg Config) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Sandbox{
-		policy: p, guard: newGuard(p), private: &private{policy: p},
-		skipper: &skipper{policy: p, untracked: map[string]lookedAt{}},
-		environ: sync.OnceValue(p.commandEnviron), start: startRunner,
-	}, nil
+	f := &family{}
+	f.loopback.outside = hostNetwork(p.environ)
+	f.base = f.member(p)
+	f.base.private, f.base.start = &private{policy: p}, startRunner
+	return f.base, nil
 }
 
 // Warm starts the jail in the background, so that the first command need not wait.
-func (s *Sandbox) Warm() { s.launched() }
+func (s *Sandbox) Warm() {
+	if _, done, err := s.borrow(terms{}); err == nil {
+		defer done()
+		s.launched()
+	}
+}
 
 // Check waits for the jail. If there can be none, the error wraps
 // ErrUnavailable and says why, and how to fix it.
 func (s *Sandbox) Check(ctx context.Context) error {
-	_, err := s.runner(ctx)
+	_, done, err := s.borrow(terms{})
+	if err == nil {
+		defer done()
+		_, err = s.runner(ctx)
+	}
 	return err
 }
 
@@ -67,11 +82,9 @@ func (s *Sandbox) launched() *launch {
 	s.launch = l
 	go func() {
 		defer close(l.ready)
-		if l.err = s.private.acquire(); l.err != nil {
-			return
-		}
 		var r *rules
-		if r, l.err = s.guard.refresh(); l.err == nil {
+		if r, l.err = s.rules(); l.err == nil {
+			l.unmark = s.policy.markMountPoints(s.base.policy.view)
 			l.runner, l.err = s.start(s.policy, r)
 		}
 	}()
@@ -99,28 +112,65 @@ func (s *Sandbox) runner(ctx context.Context) (runner, error) {
 			s.launch = nil
 		}
 		s.mu.Unlock()
-		if l.err != nil {
+		if l.end(); l.err != nil {
 			return nil, l.err
 		}
-		l.runner.close()
 	}
 }
 
-// Close ends every process, TERM first, and waits for them.
-func (s *Sandbox) Close() error {
-	err := s.skipper.close()
+// rules returns the rules as they are now.
+func (s *Sandbox) rules() (*rules, error) {
+	if err := s.private.acquire(); err != nil {
+		return nil, err
+	}
+	return s.guard.refresh()
+}
+
+// idle reports whether nothing is using the Sandbox or running in it. The caller holds the family's lock.
+func (s *Sandbox) idle() bool {
+	if s.users > 0 {
+		return false
+	}
+	s.spare.drop()
 	s.mu.Lock()
 	l := s.launch
-	s.launch, s.closed = nil, true
 	s.mu.Unlock()
-	s.spare.close()
+	if l == nil {
+		return true
+	}
+	<-l.ready
+	return l.err != nil || l.runner.empty()
+}
+
+// rest ends the runner, and lets go of all that the next use can make again.
+func (s *Sandbox) rest() {
+	s.mu.Lock()
+	l := s.launch
+	s.launch = nil
+	s.mu.Unlock()
 	if l != nil {
-		if <-l.ready; l.err == nil {
-			l.runner.close()
-		}
+		l.end()
 	}
 	s.guard.close()
-	return errors.Join(err, s.private.release())
+}
+
+func (l *launch) end() {
+	if <-l.ready; l.err == nil {
+		l.runner.close()
+	}
+	if l.unmark != nil {
+		l.unmark()
+	}
+}
+
+func (s *Sandbox) close() error {
+	err := s.skipper.close()
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.spare.close()
+	s.rest()
+	return err
 }
 
 // unavailable is why no jail can be built.

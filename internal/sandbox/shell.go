@@ -1,15 +1,17 @@
 package sandbox
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"strings"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/heddle-agent/heddle/internal/sandbox/egress"
 )
 
 // Most of a short command's time is bash starting up. So a shell takes its script
@@ -23,47 +25,13 @@ const (
 	longestDelay = 50 * time.Millisecond
 )
 
-// Script is text for bash, with the fields of a [Command].
-type Script struct {
-	Text   string
-	Dir    string
-	Output io.Writer
-}
-
-// Shell runs a script as [Sandbox.Run] runs a program. Meanwhile git passes
-// over the tracked files that are hidden.
-func (s *Sandbox) Shell(ctx context.Context, script Script) (Exit, error) {
-	if strings.ContainsRune(script.Text+script.Dir, 0) {
-		return Exit{}, errNUL
-	}
-	var notices []string
-	exit, err := s.guarded(ctx, Command{Argv: []string{"bash", "-c", awaitScript}, Dir: script.Dir}, func(r runner, p process) (outcome, func() error, error) {
-		s.skipper.begin(jailedGit{r, p})
-		defer func() { notices = s.skipper.end() }()
-		sh := s.spare.take(r, p)
-		if sh == nil {
-			var err error
-			if sh, err = startShell(r, p); err != nil {
-				return outcome{}, func() error { return nil }, err
-			}
-		}
-		sh.give(script.Text+"\n\x00", cmp.Or(script.Output, io.Discard))
-		defer context.AfterFunc(ctx, sh.stop)()
-		// BASH_ENV names code that a shell runs at once, which must wait for a command.
-		if <-sh.exited; sh.err == nil && p.dir == s.policy.Root && s.environ()["BASH_ENV"] == "" {
-			s.spare.plan(r, p)
-		}
-		return sh.outcome, sh.streams.finish, sh.err
-	})
-	exit.Notices = append(exit.Notices, notices...)
-	return exit, err
-}
-
 // shell is a bash that waits for a script.
 type shell struct {
 	input   *os.File
 	streams *streams
 	stop    context.CancelFunc
+	// password tells the proxy which connections are this shell's.
+	password string
 
 	// output is set before given is closed.
 	given  chan struct{}
@@ -74,7 +42,7 @@ type shell struct {
 	err     error
 }
 
-func startShell(r runner, p process) (*shell, error) {
+func startShell(r runner, p process, proxy *egress.Proxy) (*shell, error) {
 	stdin, input, err := os.Pipe()
 	if err != nil {
 		return nil, fmt.Errorf("sandbox: connect to bash: %w", err)
@@ -84,11 +52,17 @@ func startShell(r runner, p process) (*shell, error) {
 		return nil, errors.Join(fmt.Errorf("sandbox: connect to bash: %w", err), stdin.Close(), input.Close())
 	}
 	sh.streams.ours, p.stdio = append(sh.streams.ours, stdin), sh.streams.child
+	if proxy != nil {
+		sh.password = rand.Text()
+		// Bash takes the last of two values.
+		p.env = slices.Concat(p.env, proxyVariables(proxy.URL(sh.password)))
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	sh.stop = stop
 	go func() {
 		defer close(sh.exited)
 		defer stop()
+		defer input.Close() // or a write could wait for a process that is left
 		sh.outcome, sh.err = r.run(ctx, p)
 	}()
 	return sh, nil
@@ -100,18 +74,21 @@ func (sh *shell) Write(b []byte) (int, error) {
 	return sh.output.Write(b)
 }
 
-func (sh *shell) give(script string, output io.Writer) {
+func (sh *shell) give(script string, input io.Reader, output io.Writer) {
 	sh.output = output
 	close(sh.given)
 	go func() {
 		defer sh.input.Close()
-		_, _ = sh.input.WriteString(script) // if the shell has died, its outcome says so
+		// If the shell has died, its outcome says so.
+		if _, err := sh.input.WriteString(script); err == nil && input != nil {
+			_, _ = io.Copy(sh.input, input)
+		}
 	}()
 }
 
 // dismiss ends a shell that has had no script.
 func (sh *shell) dismiss() {
-	sh.give("", io.Discard)
+	sh.give("", nil, io.Discard)
 	sh.stop()
 	<-sh.exited
 	_ = sh.streams.finish() // only a writer can fail it
@@ -137,11 +114,12 @@ type shellSetup struct {
 	runner    runner
 	rules     *rules
 	dir, view string
+	downloads downloads
 }
 
 // plan starts a shell a quarter of the way through a pause like the last. Starting it at once
 // would compete with storing and sending the result that has just come.
-func (s *spare) plan(r runner, p process) {
+func (s *spare) plan(r runner, p process, proxy *egress.Proxy) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.cancel()
@@ -151,8 +129,8 @@ func (s *spare) plan(r runner, p process) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if view, ok := r.standby(p.rules); ok && s.due == due && s.shell == nil && !s.closed {
-			s.setup = shellSetup{r, p.rules, p.dir, view}
-			s.shell, _ = startShell(r, p) // the command that needs it will try again, and report
+			s.setup = shellSetup{r, p.rules, p.dir, view, p.downloads}
+			s.shell, _ = startShell(r, p, proxy) // the command that needs it will try again, and report
 		}
 	})
 	s.due = due
@@ -180,7 +158,7 @@ func (s *spare) take(r runner, p process) *shell {
 	select {
 	case <-sh.exited:
 	default:
-		if view, _ := r.standby(p.rules); setup == (shellSetup{r, p.rules, p.dir, view}) {
+		if view, _ := r.standby(p.rules); setup == (shellSetup{r, p.rules, p.dir, view, p.downloads}) {
 			return sh
 		}
 	}
@@ -190,9 +168,16 @@ func (s *spare) take(r runner, p process) *shell {
 
 func (s *spare) close() {
 	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	s.drop()
+}
+
+func (s *spare) drop() {
+	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.cancel()
-	if s.closed = true; s.shell != nil {
+	if s.setup = (shellSetup{}); s.shell != nil {
 		s.shell.dismiss()
 		s.shell = nil
 	}

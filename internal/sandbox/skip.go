@@ -160,6 +160,15 @@ func (r *rules) concealedIn(tree string) (names []string) {
 	return names
 }
 
+func (r *rules) concealsInWorkTree() bool {
+	for tree := range r.workTrees {
+		if len(r.concealedIn(tree)) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // jailedGit runs git as a command would, since it reads files that commands write.
 type jailedGit struct {
 	runner  runner

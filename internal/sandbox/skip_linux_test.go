@@ -59,10 +59,10 @@ func TestGitSaysWhyItCannotTouchAHiddenFile(t *testing.T) {
 	f := withHiddenTracked(t)
 	f.user("git checkout -qb other; git commit -qam x; git checkout -q main")
 	for _, script := range []string{"git checkout other", "git merge other", "git add .env.example", "git add .env", "git rm .env.example", "git restore .env.example", "git reset --hard other"} {
-		f.contains(f.open().Explain(f.fails(script))+script, f.Root+"/.env", "[sandbox] hide")
+		f.contains(f.explain(f.fails(script))+script, f.Root+"/.env", "[sandbox] hide")
 	}
 	f.equal(f.user("git status --short -uno; cat .env.example"), "SECRET\n")
-	f.equal(f.sandbox.Explain(f.fails("git add missing")), "")
+	f.equal(f.explain(f.fails("git add missing")), "")
 
 	f.run("git update-index --force-remove .env.example")
 	f.equal(f.marks(), usersMark)

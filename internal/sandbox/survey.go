@@ -60,10 +60,7 @@ func (s *survey) run() {
 		s.globalHooks = append(s.globalHooks, s.config(file, 0)...)
 	}
 	s.globalHooks = append(s.globalHooks, s.references(s.environ.gitSettings(), s.Root, 0)...)
-	s.guard(s.Root+"/.heddle", asSettings)
-	if head := s.guard(s.Root+"/HEAD", asHead); exists(head) && isDir(s.Root+"/objects") {
-		s.gitDir(s.Root, s.Root)
-	}
+	s.project(s.Root)
 	s.workTree(s.top)
 	s.workTree(s.Root)
 	for _, m := range s.Mounts {
@@ -73,6 +70,17 @@ func (s *survey) run() {
 	}
 	for _, dir := range s.nested.found {
 		s.mentioned(dir)
+	}
+	for _, dir := range s.grantedDirs() {
+		s.grantedDir(dir)
+	}
+}
+
+// project visits a directory's own settings, and the git directory that it may be.
+func (s *survey) project(dir string) {
+	s.guard(dir+"/.heddle", asSettings)
+	if head := s.guard(dir+"/HEAD", asHead); exists(head) && isDir(dir+"/objects") {
+		s.gitDir(dir, dir)
 	}
 }
 
@@ -97,7 +105,7 @@ func (s *survey) guard(path string, r role) string {
 }
 
 func (s *survey) note(name string, r role) {
-	if s.view.onHost(name) == writable {
+	if s.view.onHost(name) == writable && !s.view.lifted(name) {
 		if stampOf(name).blocked {
 			s.unlock(filepath.Dir(name))
 		}

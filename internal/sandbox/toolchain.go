@@ -106,25 +106,13 @@ func (p *policy) cacheVariables() []string {
 			vars = append(vars, name+"="+cache+dir)
 		}
 	}
-	modules := p.goModules()
-	if !p.Network {
-		// Go and cargo use the host's caches where they are. The rest would retry for minutes.
-		vars = append(vars, "CARGO_NET_OFFLINE=true", "npm_config_offline=true", "UV_OFFLINE=1", "PIP_RETRIES=0")
-		if !exists(modules) {
-			vars = append(vars, "GOMODCACHE="+cache+"/go-mod")
-		}
-		return vars
-	}
-	// Downloads need somewhere to go.
-	proxy := withoutLogins(cmp.Or(p.goSetting("GOPROXY"), "https://proxy.golang.org,direct"))
-	return append(vars, "GOMODCACHE="+cache+"/go-mod", "GOPATH="+cache+"/go", "CARGO_HOME="+cache+"/cargo",
-		"GOPROXY=file://"+modules+"/cache/download,"+proxy)
+	return vars
 }
 
 // shareCargoSettings lets the private CARGO_HOME use the user's registries and mirrors.
 func (p *policy) shareCargoSettings() {
 	settings := p.cargoHome() + "/config.toml"
-	if !p.Network || p.Disabled || !exists(settings) {
+	if p.Disabled || !exists(settings) {
 		return
 	}
 	if home, err := (Path{Host: p.Private + cacheDir + "/cargo/config.toml"}).OpenParent(true); err == nil {

@@ -29,6 +29,9 @@ type place struct {
 	grant      grant
 	// chosen marks a place that the user named, which outranks the list of credentials.
 	chosen bool
+	// granted marks a place that a right made. If it is also lifted, a person has
+	// agreed that it be neither hidden nor protected, though what lies inside may be.
+	granted, lifted bool
 	// link is the target, if the place is a symlink on the way to another.
 	link string
 }
@@ -62,8 +65,10 @@ func (v view) at(name string) place {
 	}
 }
 
+func (v view) lifted(name string) bool { return v.places[fold(name)].lifted }
+
 func (v view) matches(name string) bool {
-	return slices.ContainsFunc(v.patterns, func(pattern string) bool {
+	return len(v.patterns) > 0 && !v.lifted(name) && slices.ContainsFunc(v.patterns, func(pattern string) bool {
 		return doublestar.MatchUnvalidated(fold(pattern), fold(name))
 	})
 }
@@ -90,6 +95,11 @@ func (v view) holds(dir string) bool {
 		}
 	}
 	return false
+}
+
+// holdsLifted reports whether a lifted place lies inside dir.
+func (v view) holdsLifted(dir string) bool {
+	return slices.ContainsFunc(v.sorted(), func(p place) bool { return p.lifted && within(p.name, dir) })
 }
 
 // concealed reports whether commands see nothing of the place, or only a stand-in.

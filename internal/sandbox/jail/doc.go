@@ -11,6 +11,9 @@ package jail
 const (
 	// Marker is the variable that turns a program into a jail's first process.
 	Marker = "HEDDLE_JAIL_INIT"
+	// JoinMarker makes a program start such a process in the user and network
+	// namespaces whose descriptors follow Control, and wait for it.
+	JoinMarker = "HEDDLE_JAIL_JOIN"
 	// DialMarker makes a program connect to the Unix socket that it names and
 	// exit, with zero if it could. A probe has no other client that it can count on.
 	DialMarker = "HEDDLE_JAIL_DIAL"

@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"errors"
 	"io"
 	"runtime"
 	"sync"
@@ -11,6 +12,9 @@ func init() {
 	if _, ok := syscall.Getenv(Marker); ok {
 		serve()
 		syscall.Exit(0)
+	}
+	if _, ok := syscall.Getenv(JoinMarker); ok {
+		syscall.Exit(join())
 	}
 	if address, ok := syscall.Getenv(DialMarker); ok {
 		fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
@@ -24,7 +28,7 @@ func init() {
 // serve takes orders until the parent is done or dead.
 func serve() {
 	var setup Setup
-	var control socket
+	control := Socket{FD: Control}
 	if Decode(&control, &setup) != nil {
 		const complaint = Marker + " is set, but only Heddle's sandbox may set it; unset it\n"
 		_, _ = syscall.Write(2, []byte(complaint))
@@ -32,7 +36,14 @@ func serve() {
 	}
 	s := newSupervisor(&setup)
 	err := s.prepare()
-	send(Control, replyFor(err))
+	var rights []byte
+	if len(s.shared) > 0 {
+		rights = syscall.UnixRights(s.shared...)
+	}
+	_ = syscall.Sendmsg(Control, Encode(replyFor(err)), rights, nil, 0) // as for send
+	for _, fd := range s.shared {
+		syscall.Close(fd)
+	}
 	if err != nil {
 		return
 	}
@@ -45,11 +56,13 @@ func serve() {
 			s.endAll(0)
 			return
 		}
-		switch fds := control.take(); r.Op {
+		switch fds := control.Take(); r.Op {
 		case Run:
 			s.run(&r, fds, covered.apply(r.Masks))
 		case Stop:
 			s.stop(r.ID)
+		case Look:
+			s.look(fds[0])
 		case Quit:
 			s.endAll(grace)
 			return
@@ -74,7 +87,7 @@ func (s *supervisor) prepare() error {
 		return err
 	}
 	if s.setup.Loopback {
-		if err := raiseLoopback(); err != nil {
+		if s.shared, err = shareLoopback(); err != nil {
 			return during("bring up loopback", err)
 		}
 	}
@@ -103,12 +116,18 @@ func reserveThreads(n int) {
 	all.Wait()
 }
 
-// socket reads from Control and collects the descriptors that come along.
-type socket struct{ fds []int }
+// Socket reads from either end of Control and collects the descriptors that come along.
+type Socket struct {
+	FD  int
+	fds []int
+}
 
-func (s *socket) Read(p []byte) (int, error) {
+func (s *Socket) Read(p []byte) (int, error) {
 	oob := make([]byte, syscall.CmsgSpace(4*4))
-	n, oobn, _, _, err := syscall.Recvmsg(Control, p, oob, syscall.MSG_CMSG_CLOEXEC)
+	n, oobn, _, _, err := syscall.Recvmsg(s.FD, p, oob, syscall.MSG_CMSG_CLOEXEC)
+	if errors.Is(err, syscall.EINTR) {
+		return 0, nil
+	}
 	if err != nil {
 		return 0, err
 	}
@@ -121,7 +140,8 @@ func (s *socket) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (s *socket) take() (fds []int) {
+// Take returns the descriptors that came last.
+func (s *Socket) Take() (fds []int) {
 	fds, s.fds = s.fds, nil
 	return fds
 }

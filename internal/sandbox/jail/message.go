@@ -7,7 +7,9 @@ type Setup struct {
 	// Tag is a random number that tells this jail's processes from others.
 	Tag uint32
 	// Mounts are made in order. The first is the root.
-	Mounts   []Mount
+	Mounts []Mount
+	// Loopback brings up a new network. The Reply then comes with a listener
+	// on it, and with the user and network namespaces.
 	Loopback bool
 
 	// Handled and Scoped are Landlock's rights and scopes. Grants are the exceptions.
@@ -88,6 +90,8 @@ const (
 	Stop
 	// Quit ends every process, giving each the chance to clean up.
 	Quit
+	// Look comes with a pipe for a Reply, whose Leftovers tells whether any process is left.
+	Look
 )
 
 // Reply answers a Setup or a Run.

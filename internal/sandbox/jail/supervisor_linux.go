@@ -11,6 +11,8 @@ import (
 type supervisor struct {
 	setup *Setup
 	forks chan func()
+	// shared are the descriptors that go with the answer to the Setup.
+	shared []int
 
 	mu       sync.Mutex
 	changed  sync.Cond // signals children
@@ -136,6 +138,14 @@ func (s *supervisor) answer(c *command) {
 	c.reply.Leftovers = s.children && (!s.setup.Confine || len(processes()) > len(s.commands))
 	send(c.replyTo, &c.reply)
 	syscall.Close(c.replyTo)
+}
+
+func (s *supervisor) look(replyTo int) {
+	s.collect()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	send(replyTo, &Reply{Leftovers: s.children})
+	syscall.Close(replyTo)
 }
 
 // stop ends a command's tree, and answers only once it is gone.

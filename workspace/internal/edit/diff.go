@@ -3,6 +3,7 @@ package edit
 import (
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -19,12 +20,30 @@ func Diff(name string, before, after []byte) string {
 	if max(len(before), len(after)) > maxDiffInput {
 		return fmt.Sprintf("[too large to compare: %d bytes, were %d]\n", len(after), len(before))
 	}
-	old, _, _ := decode(name, before)
-	now, _, _ := decode(name, after)
-	name = strings.TrimPrefix(name, "/")
-	diff := []byte(clip.Clean([]byte(udiff.Unified("a/"+name, "b/"+name, withLF(old), withLF(now)))))
+	diff := []byte(clip.Clean([]byte(unified(name, before, after))))
 	if kept := clip.Prefix(diff, maxDiff); len(kept) < len(diff) {
 		return fmt.Sprintf("%s\n%s\n", kept, clip.Gap(len(diff)-len(kept)))
 	}
 	return string(diff)
+}
+
+// WholeDiff is Diff for someone who must approve a change, so it leaves nothing
+// out: control characters are shown, and not removed.
+func WholeDiff(name string, before, after []byte) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == '\n' || r == '\t' || !unicode.IsControl(r):
+			return r
+		case r < ' ':
+			return '␀' + r
+		}
+		return unicode.ReplacementChar
+	}, unified(name, before, after))
+}
+
+func unified(name string, before, after []byte) string {
+	old, _, _ := decode(name, before)
+	now, _, _ := decode(name, after)
+	name = strings.TrimPrefix(name, "/")
+	return udiff.Unified("a/"+name, "b/"+name, withLF(old), withLF(now))
 }
