@@ -3,7 +3,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -12,9 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heddle-agent/heddle/internal/client"
 	"github.com/heddle-agent/heddle/internal/config"
-	"github.com/heddle-agent/heddle/internal/daemon"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/host"
 	"github.com/heddle-agent/heddle/internal/protocol"
@@ -48,10 +45,12 @@ func Main(sys System) int {
 		Short: "A coding agent whose sessions survive any crash and whose tools run in a jail",
 		Example: `  heddle demo
   heddle run "fix the failing test"
-  heddle run --continue`,
+  heddle run --continue
+  heddle sessions attach "$(heddle run --detach "upgrade the dependencies")"`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(sys.runCommand(), sys.demoCommand(), sys.sessionsCommand(), sys.modelsCommand(), sys.loginCommand(), sys.trustCommand(), sys.doctorCommand(), sys.versionCommand())
+	root.AddCommand(sys.runCommand(), sys.demoCommand(), sys.sessionsCommand(), sys.accessCommand(), sys.daemonCommand(),
+		sys.modelsCommand(), sys.loginCommand(), sys.trustCommand(), sys.doctorCommand(), sys.versionCommand())
 	root.SetArgs(sys.Args)
 	root.SetIn(sys.Stdin)
 	root.SetOut(sys.Stdout)
@@ -79,7 +78,7 @@ func Main(sys System) int {
 	if !accepted {
 		fmt.Fprintf(sys.Stderr, "Run `%s --help` for usage.\n", cmd.CommandPath())
 		return exitUsage
-	} else if _, invalid := errors.AsType[*protocol.InvalidError](err); invalid {
+	} else if code := protocol.CodeOf(err); code == protocol.CodeInvalid || code == protocol.CodeNotFound {
 		return exitUsage
 	}
 	return exitFailed
@@ -103,12 +102,6 @@ func (sys System) say(format string, args ...any) {
 
 func usagef(format string, args ...any) error { return protocol.Invalid(fmt.Errorf(format, args...)) }
 
-// connect returns a client of the user's sessions.
-func (sys System) connect() (*client.Client, error) {
-	dir, err := home.Find(sys.Env)
-	return client.InProcess(&daemon.Server{Home: dir}), protocol.Invalid(err)
-}
-
 // setup reads the configuration for the workspace dir, with file in place of the user's if it is set.
 func (sys System) setup(dir, file string) (*host.Setup, error) {
 	state, err := home.Find(sys.Env)
@@ -116,7 +109,7 @@ func (sys System) setup(dir, file string) (*host.Setup, error) {
 	if err := errors.Join(err, rootErr); err != nil {
 		return nil, protocol.Invalid(err)
 	}
-	setup, err := host.Load(state, sys.Env, host.Settings{Workspace: root, Config: absolute(file)})
+	setup, err := host.Load(state, sys.Env, host.Settings{Build: host.Build{Workspace: root, Config: absolute(file)}})
 	return setup, protocol.Invalid(err)
 }
 
@@ -126,12 +119,6 @@ func absolute(path string) string {
 		return abs
 	}
 	return path
-}
-
-func jsonLines(w io.Writer) *json.Encoder {
-	enc := json.NewEncoder(w)
-	enc.SetEscapeHTML(false)
-	return enc
 }
 
 // addDirFlag adds -C.

@@ -28,11 +28,12 @@ func group(cmd *cobra.Command) *cobra.Command {
 
 // completeSession offers the ids of sessions, each with its title.
 func (sys System) completeSession(cmd *cobra.Command, _ []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	c, err := sys.connect()
+	s, err := sys.reach(cmd, "", ifRunning)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
-	sessions, _ := c.List(cmd.Context(), protocol.ListRequest{}) // a shell has nowhere to show the error
+	defer s.close()
+	sessions, _ := protocol.SessionList.Call(cmd.Context(), s, protocol.ListRequest{Archived: cmd.Name() == "restore"}) // a shell has nowhere to show the error
 	var ids []string
 	for _, s := range sessions {
 		if strings.HasPrefix(s.ID, prefix) {
@@ -40,6 +41,11 @@ func (sys System) completeSession(cmd *cobra.Command, _ []string, prefix string)
 		}
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+// completeWords makes a flag offer these values.
+func completeWords(cmd *cobra.Command, flag string, words ...string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)) // fails only for a flag that does not exist
 }
 
 func (sys System) completeModel(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {

@@ -7,8 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/heddle-agent/heddle/internal/client"
-	"github.com/heddle-agent/heddle/internal/daemon"
 	"github.com/heddle-agent/heddle/internal/demo"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/protocol"
@@ -48,12 +46,11 @@ func (sys System) demo(ctx context.Context, keep, noSandbox bool) error {
 	sys.say("task: %q, in %s", demo.Prompt, project)
 	err = headless{
 		sys:       sys,
-		client:    client.InProcess(&daemon.Server{Home: home.Dir(state), Model: demo.Model()}),
 		open:      protocol.OpenRequest{Dir: project, Env: sys.Env, Options: protocol.Options{NoSandbox: &noSandbox}},
 		send:      &protocol.SendRequest{Input: record.Input{Parts: []model.Part{model.Text(demo.Prompt)}}},
 		needsJail: true,
 		view:      &plainView{sys: sys, throwaway: true},
-	}.run(ctx)
+	}.runOn(ctx, sys.inProcess(home.Dir(state), demo.Model()))
 	if err == nil {
 		sys.say("for real work, set ANTHROPIC_API_KEY or OPENAI_API_KEY and, in your project: heddle run %q", demo.Prompt)
 	}

@@ -9,18 +9,26 @@ import (
 	"syscall"
 
 	"github.com/heddle-agent/heddle/internal/client"
+	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/record"
 )
 
-// errInterrupted is a signal that left the run open.
-var errInterrupted = errors.New("interrupted")
+var (
+	// errInterrupted is a signal that left the run open, and errLeft one that left it going in the daemon.
+	errInterrupted = errors.New("interrupted")
+	errLeft        = errors.New("left the run going")
+	// errNeedsDaemon is a session whose questions wait for an answer, which could not reach this process.
+	errNeedsDaemon = errors.New("the session needs the daemon")
+)
 
 // headless takes one run from its input to its end.
 type headless struct {
-	sys    System
-	client *client.Client
-	open   protocol.OpenRequest
+	sys  System
+	open protocol.OpenRequest
+	// goingOn opens a session, where otherwise one is made.
+	goingOn, worktree, detach bool
 	// send is nil to finish what the session left unfinished.
 	send *protocol.SendRequest
 	// compact comes before the input or, on an idle session with none, in place of going on.
@@ -31,98 +39,232 @@ type headless struct {
 }
 
 func (h headless) run(ctx context.Context) error {
+	s, err := h.choose(ctx)
+	if err != nil {
+		return h.view.fail("", err)
+	} else if err = h.runOn(ctx, s); !errors.Is(err, errNeedsDaemon) {
+		return err
+	}
+	if s, err = h.sys.local(ctx, onDemand); err != nil {
+		return h.view.fail("", err)
+	}
+	return h.runOn(ctx, s)
+}
+
+// choose keeps the run in this process, unless it has to be in the daemon.
+func (h headless) choose(ctx context.Context) (server, error) {
+	if onAsk := h.open.Options.OnAsk; h.detach || onAsk != nil && *onAsk == record.AskWait {
+		return h.sys.local(ctx, onDemand)
+	}
+	if h.goingOn {
+		s, err := h.sys.local(ctx, ifRunning)
+		if err != nil || s.inProcess || h.heldBy(ctx, s) {
+			return s, err
+		}
+		_ = s.close()
+	}
+	dir, err := home.Find(h.sys.Env)
+	if err != nil {
+		return server{}, protocol.Invalid(err)
+	}
+	return h.sys.inProcess(dir, nil), nil
+}
+
+// heldBy says whether a daemon has the session. If it cannot say, opening the session will tell why.
+func (h headless) heldBy(ctx context.Context, s server) (held bool) {
+	t := target{s, h.sys, h.open.Session}
+	id, err := t.resolve(ctx, h.open.Dir)
+	if t.id = id; err != nil {
+		return false
+	}
+	state, _ := t.state(ctx)
+	return state.Session.Loaded
+}
+
+// runOn does the run on a server, and closes that.
+func (h headless) runOn(ctx context.Context, s server) error {
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	defer signal.Stop(signals)
-
-	session, err := h.client.Attach(ctx, h.open)
-	if err != nil {
-		return h.view.fail("", err)
+	var outcome *record.Outcome
+	opened, err := h.openOn(ctx, s)
+	t := target{s, h.sys, opened.ID}
+	if err == nil && h.detach {
+		signal.Stop(signals)
+		outcome, err = h.leave(ctx, t, opened)
+	} else if err == nil {
+		outcome, err = h.follow(ctx, t, opened, signals)
 	}
-	h.view.opened(session.Opened, h.send == nil && !h.compact)
-	outcome, err := h.follow(ctx, session, signals)
 	// From here a signal ends the process at once, which loses nothing.
 	signal.Stop(signals)
-	if closeErr := session.Close(ctx); closeErr != nil && err == nil {
+	if outcome != nil && s.inProcess {
+		h.warnOfJobs(ctx, t)
+	}
+	if closeErr := s.close(); closeErr != nil && err == nil {
 		h.view.warn(closeErr.Error())
 	}
-	if err != nil {
-		return h.view.fail(session.ID, err)
+	if errors.Is(err, errLeft) || err == nil && outcome == nil {
+		h.sys.say("the run goes on in the daemon; to follow it: heddle sessions attach %s", t.id)
 	}
-	if err := h.view.ended(session.ID, outcome); err != nil {
+	switch {
+	case errors.Is(err, errNeedsDaemon):
 		return err
+	case err != nil:
+		return h.view.fail(t.id, err)
+	case outcome == nil:
+		return h.view.detached(t.id)
 	}
-	switch outcome.Status {
-	case record.Completed:
-		return nil
-	case record.Aborted:
+	if err := h.view.ended(t.id, *outcome); err != nil || outcome.Status == record.Completed {
+		return err
+	} else if outcome.Status == record.Aborted {
 		return exit(exitInterrupted)
 	}
 	return exit(exitFailed)
 }
 
-func (h headless) start(ctx context.Context, session *client.Session) (run record.RunID, err error) {
+func (h headless) openOn(ctx context.Context, s server) (protocol.Opened, error) {
+	if h.goingOn {
+		return protocol.SessionOpen.Call(ctx, s, h.open)
+	}
+	return protocol.SessionCreate.Call(ctx, s, protocol.CreateRequest{Key: s.key(), Dir: h.open.Dir, Worktree: h.worktree, Env: h.open.Env, Options: h.open.Options})
+}
+
+// start sets the run going. If there was nothing to do, it returns how the last one ended.
+func (h headless) start(ctx context.Context, t target, opened protocol.Opened) (_ record.RunID, over *record.Outcome, err error) {
+	h.view.opened(opened, h.send == nil && !h.compact)
+	var started protocol.Started
 	if h.needsJail {
-		err = session.CheckJail(ctx)
+		err = do(ctx, t, protocol.SessionCheckJail, t.ref())
 	}
 	if err == nil && h.compact {
-		run, err = session.Compact(ctx)
+		started, err = protocol.RunCompact.Call(ctx, t, t.strand(""))
 	}
 	switch {
 	case err != nil:
 	case h.send != nil:
 		// A steer, so that it joins an interrupted run, behind the results that that one owes.
-		h.send.Delivery = record.Steer
-		return session.Send(ctx, *h.send)
+		h.send.StrandRef, h.send.Delivery = t.strand(""), record.Steer
+		started, err = protocol.InputSend.Call(ctx, t, *h.send)
 	case !h.compact:
-		return session.Resume(ctx)
+		started, err = protocol.RunResume.Call(ctx, t, t.strand(""))
 	}
-	return run, err
+	if opened.Last != nil && opened.Last.Run == started.Run {
+		over = opened.Last
+	}
+	return started.Run, over, err
 }
 
-func (h headless) follow(ctx context.Context, session *client.Session, signals <-chan os.Signal) (record.Outcome, error) {
-	run, err := h.start(ctx, session)
-	if err != nil {
-		return record.Outcome{}, err
+// leave starts the run and does not wait for it.
+func (h headless) leave(ctx context.Context, t target, opened protocol.Opened) (*record.Outcome, error) {
+	_, over, err := h.start(ctx, t, opened)
+	if err == nil {
+		h.checkJail(ctx, t)
 	}
+	// A script takes the id from standard output, so there an old answer must not stand in for it.
+	if _, plain := h.view.(*plainView); plain {
+		over = nil
+	}
+	return over, err
+}
 
-	var checking, watching sync.WaitGroup
-	checking.Go(func() {
-		if err := session.CheckJail(ctx); err != nil {
-			h.view.warn(err.Error())
+func (h headless) checkJail(ctx context.Context, t target) {
+	if err := do(ctx, t, protocol.SessionCheckJail, t.ref()); err != nil && ctx.Err() == nil {
+		h.view.warn(err.Error())
+	}
+}
+
+func (h headless) follow(ctx context.Context, t target, opened protocol.Opened, signals <-chan os.Signal) (*record.Outcome, error) {
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	following, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+
+	var run record.RunID
+	waits := false
+	req := protocol.AttachRequest{Ref: t.ref(), After: &opened.LastEntry, Previews: h.view.previews(), EventsOnly: true}
+	for u, err := range client.Follow(following, t, req) {
+		switch {
+		case err != nil && following.Err() != nil:
+		case err != nil:
+			return nil, err
+		case u.Snapshot != nil && run == "":
+			// The run starts only once this is attached, so that no preview is missed.
+			if waits = u.Snapshot.State.Session.OnAsk == record.AskWait; waits && t.inProcess {
+				return nil, errNeedsDaemon
+			}
+			var over *record.Outcome
+			if run, over, err = h.start(ctx, t, opened); over != nil || err != nil {
+				return over, err
+			}
+			h.recall(t, u.Snapshot)
+			checking := following
+			if t.inProcess {
+				checking = ctx // however short the run, the user must hear of a missing jail
+			}
+			helpers.Go(func() { h.checkJail(checking, t) })
+			helpers.Go(func() { stop(obey(following, t, run, signals)) })
+		case u.Event != nil:
+			h.view.event(*u.Event)
+			if e := u.Event.Entry; waits && e != nil && e.Question != nil {
+				h.sys.say("%s", howToAnswer(t.id, record.Pending{ID: e.ID, Question: *e.Question}))
+			}
+			if outcome, ended := u.Event.Outcome(run); ended {
+				return &outcome, nil
+			}
 		}
-	})
-	defer checking.Wait()
-
-	following, leave := context.WithCancelCause(ctx)
-	watching.Go(func() { leave(h.obey(following, session, run, signals)) })
-	defer watching.Wait()
-	defer leave(nil)
-
-	outcome, err := session.Follow(following, run, h.view.previews(), h.view.event)
-	if err != nil && following.Err() != nil {
-		err = context.Cause(following)
 	}
-	return outcome, err
+	if following.Err() == nil {
+		return nil, errors.New("the session was closed before its run ended")
+	}
+	return nil, context.Cause(following)
+}
+
+// recall shows the questions that were asked before this command began.
+func (h headless) recall(t target, s *protocol.Snapshot) {
+	for _, q := range questionsOf(s.State) {
+		if q.ID <= s.After && !t.inProcess {
+			h.sys.tell(transcript.Question(q.Pending))
+			h.sys.say("%s", howToAnswer(t.id, q.Pending))
+		}
+	}
 }
 
 // obey aborts the run at the first Ctrl-C. A second, or any other signal, means
 // leaving with the run as it is.
-func (h headless) obey(ctx context.Context, session *client.Session, run record.RunID, signals <-chan os.Signal) error {
-	for aborted := false; ; aborted = true {
+func obey(ctx context.Context, t target, run record.RunID, signals <-chan os.Signal) error {
+	var aborting chan error
+	for {
 		select {
 		case <-ctx.Done():
 			return nil
-		case sig := <-signals:
-			if sig != os.Interrupt || aborted {
-				return errInterrupted
+		case err := <-aborting:
+			if err != nil {
+				return err
 			}
+		case sig := <-signals:
+			switch {
+			case aborting != nil, sig != os.Interrupt && t.inProcess:
+				return errInterrupted
+			case sig != os.Interrupt:
+				return errLeft
+			}
+			// Apart, since a daemon that does not answer must not hold up the second Ctrl-C.
+			aborting = make(chan error, 1)
+			go func() {
+				aborting <- do(ctx, t, protocol.RunAbort, protocol.AbortRequest{Mutation: t.mutation(), Run: run})
+			}()
 		}
-		if err := session.Abort(ctx, run); err != nil {
-			return err
+	}
+}
+
+// warnOfJobs names the jobs that end with this process.
+func (h headless) warnOfJobs(ctx context.Context, t target) {
+	state, _ := t.state(ctx) // the run's outcome stands without it
+	for _, job := range state.Jobs {
+		if job.Status == record.JobRunning {
+			h.view.warn("job " + job.ID + " (" + transcript.Line(job.Command, 60) + ") was stopped, since the run has ended; --detach would keep it going")
 		}
 	}
 }

@@ -58,8 +58,12 @@ func readFile[T any](path string, read func(io.Reader) (T, error)) (v T, err err
 	return v, err
 }
 
+func decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
 func readText(r io.Reader, limit int) (string, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), int64(limit)+1))
+	text, err := io.ReadAll(io.LimitReader(decoded(r), int64(limit)+1))
 	if len(text) > limit {
 		err = fmt.Errorf("it is over %d MB", limit>>20)
 	}

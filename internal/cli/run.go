@@ -2,20 +2,24 @@ package cli
 
 import (
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
 )
 
 type runFlags struct {
 	dir, session, config     string
 	model, profile, thinking string
 	schema, network          string
-	images                   []string
+	mode, onAsk              string
+	images, addDirs          []string
 	resume, json, compact    bool
+	worktree, detach         bool
 	noSandbox, allowHome     bool
 	maxSteps                 int
 	maxCost                  float64
@@ -25,18 +29,19 @@ func (sys System) runCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run [PROMPT] [-]",
-		Short: "Do a task, with no questions asked",
-		Long: `Do a task, with no questions asked. A "-" adds standard input to the prompt.
+		Short: "Do a task, and print the answer",
+		Long: `Do a task, and print the answer. A "-" adds standard input to the prompt.
 The final answer goes to standard output, and progress to standard error.
 
 Exit status: 0 completed, 1 failed or stopped at a limit, 2 bad usage or
 configuration, 130 interrupted.`,
 		Example: `  heddle run "fix the failing test"
   git diff | heddle run "review this change" -
+  heddle run --detach --on-ask wait "upgrade the dependencies"
   heddle run --continue            # finish a run that was interrupted`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			h := headless{sys: sys, view: &plainView{sys: sys}, compact: f.compact}
+			h := headless{sys: sys, view: &plainView{sys: sys}, compact: f.compact, worktree: f.worktree, detach: f.detach}
 			if f.json {
 				h.view = &jsonView{sys: sys, out: jsonLines(sys.Stdout)}
 			}
@@ -50,6 +55,11 @@ configuration, 130 interrupted.`,
 	flags.BoolVar(&f.resume, "continue", false, "go on in this workspace's latest session")
 	flags.StringVar(&f.session, "session", "", "go on in the session `ID`")
 	flags.BoolVar(&f.compact, "compact", false, "compact the session's history first")
+	flags.BoolVar(&f.detach, "detach", false, "leave the run to the daemon, and print the session's id")
+	flags.BoolVar(&f.worktree, "worktree", false, "work in a new git worktree, on a branch of its own")
+	flags.StringVar(&f.mode, "mode", "work", "do anything inside the jail, ask first, or only read: `work|ask|plan`")
+	flags.StringVar(&f.onAsk, "on-ask", "deny", "what a question gets with nobody attached: `deny|allow|wait`")
+	flags.StringArrayVar(&f.addDirs, "add-dir", nil, "also let the session write in `DIR`; may be repeated")
 	flags.BoolVar(&f.json, "json", false, "print events as JSON Lines; the last is the result")
 	flags.StringArrayVar(&f.images, "image", nil, "attach the image `FILE`; may be repeated")
 	flags.StringVar(&f.schema, "output-schema", "", "answer in JSON that matches the JSON Schema in `FILE`")
@@ -64,12 +74,12 @@ configuration, 130 interrupted.`,
 	flags.BoolVar(&f.allowHome, "allow-home", false, "accept a workspace that is your home directory or above it")
 	addDirFlag(cmd, &f.dir)
 	cmd.MarkFlagsMutuallyExclusive("continue", "session")
-	words := func(all ...string) cobra.CompletionFunc {
-		return cobra.FixedCompletions(all, cobra.ShellCompDirectiveNoFileComp)
-	}
+	completeWords(cmd, "thinking", "default", "off", "low", "medium", "high")
+	completeWords(cmd, "network", "off", "full")
+	completeWords(cmd, "mode", "work", "ask", "plan")
+	completeWords(cmd, "on-ask", "deny", "allow", "wait")
 	for flag, complete := range map[string]cobra.CompletionFunc{
 		"session": sys.completeSession, "model": sys.completeModel, "profile": sys.completeProfile,
-		"thinking": words("default", "off", "low", "medium", "high"), "network": words("off", "full"),
 	} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, complete) // fails only for a flag that does not exist
 	}
@@ -84,23 +94,34 @@ func (f *runFlags) prepare(cmd *cobra.Command, args []string, h *headless) (err 
 		return usagef("--session needs an id; `heddle sessions list` shows them")
 	case f.compact && !goingOn:
 		return usagef("--compact needs a session that has history; add --continue or --session")
+	case f.worktree && goingOn:
+		return usagef("--worktree is for a new session; one that has a worktree goes on in it by itself")
 	case len(args) == 0 && (!goingOn || f.schema != "" || f.images != nil):
 		return usagef(`say what to do, as in: heddle run "fix the failing test". To read the prompt from standard input, give "-"`)
 	}
-	h.open = protocol.OpenRequest{Session: f.session, Continue: f.resume, Dir: absolute(f.dir), Env: h.sys.Env}
+	h.goingOn, h.open = goingOn, protocol.OpenRequest{Session: f.session, Dir: absolute(f.dir), Env: h.sys.Env}
 	if h.open.Options, err = f.options(cmd); err != nil {
 		return err
 	}
 	if len(args) > 0 {
-		if h.send, err = readInput(args, h.sys.Stdin, f.images, f.schema); err != nil {
-			return protocol.Invalid(err)
-		}
+		h.send, err = readInput(args, h.sys.Stdin, f.images, f.schema)
 	}
-	h.client, err = h.sys.connect()
-	return err
+	return protocol.Invalid(err)
+}
+
+func parseMode(text string) (record.Mode, error) {
+	if mode := record.Mode(text); mode == record.ModeWork || mode == record.ModeAsk || mode == record.ModePlan {
+		return mode, nil
+	}
+	return "", usagef("the mode is work, ask or plan, not %q", text)
 }
 
 func (f *runFlags) options(cmd *cobra.Command) (protocol.Options, error) {
+	mode, err := parseMode(f.mode)
+	if err != nil {
+		return protocol.Options{}, err
+	}
+	onAsk := record.OnAsk(f.onAsk)
 	var thinking model.Thinking
 	switch err := thinking.UnmarshalText([]byte(f.thinking)); {
 	case err != nil:
@@ -111,8 +132,19 @@ func (f *runFlags) options(cmd *cobra.Command) (protocol.Options, error) {
 		return protocol.Options{}, usagef("--max-cost must be a number of US dollars, 0 or more")
 	case f.network != "off" && f.network != "full":
 		return protocol.Options{}, usagef("--network is off or full, not %q", f.network)
+	case onAsk != record.AskDeny && onAsk != record.AskAllow && onAsk != record.AskWait:
+		return protocol.Options{}, usagef("--on-ask is deny, allow or wait, not %q", f.onAsk)
+	case slices.Contains(f.addDirs, ""):
+		return protocol.Options{}, usagef("--add-dir needs a directory")
+	}
+	var addDirs []string
+	for _, dir := range f.addDirs {
+		addDirs = append(addDirs, absolute(dir))
 	}
 	return protocol.Options{
+		Mode:      given(cmd, "mode", mode),
+		OnAsk:     given(cmd, "on-ask", onAsk),
+		AddDirs:   addDirs,
 		Workspace: given(cmd, "dir", absolute(f.dir)),
 		Model:     given(cmd, "model", strings.TrimSpace(f.model)),
 		Profile:   given(cmd, "profile", strings.TrimSpace(f.profile)),

@@ -1,174 +1,131 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
-	"errors"
-	"fmt"
-	"io"
+	"context"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
-	"github.com/heddle-agent/heddle/record"
 )
 
 func (sys System) sessionsCommand() *cobra.Command {
 	cmd := group(&cobra.Command{
-		Use: "sessions", Short: "List, show and export sessions",
-		Example: "  heddle sessions list\n  heddle sessions show k3x9",
+		Use: "sessions", Short: "Read, follow, steer and rewind sessions",
+		Long: `Read, follow, steer and rewind sessions. Any unique start of an ID will do.
+Where it is optional, it is by default this workspace's latest session.`,
+		Example: "  heddle sessions list\n  heddle sessions attach k3x9",
 	})
-	cmd.AddCommand(sys.listCommand(), sys.showCommand(), sys.exportCommand())
+	cmd.PersistentFlags().String("server", "", "use the joined server `NAME` (or set HEDDLE_SERVER)")
+	section := func(title string, commands ...*cobra.Command) {
+		cmd.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, sub := range commands {
+			sub.GroupID = title
+			cmd.AddCommand(sub)
+		}
+	}
+	section("Read", sys.listCommand(), sys.showCommand(), sys.exportCommand(), sys.diffCommand())
+	section("Take part", sys.attachCommand(), sys.sendCommand(), sys.abortCommand(), sys.resumeCommand(), sys.queueCommand())
+	section("Approve", sys.questionsCommand(), sys.answerCommand(), sys.permissionsCommand(), sys.modeCommand())
+	section("Work in parallel", sys.jobsCommand(), sys.strandsCommand())
+	section("Go back", sys.forkCommand(), sys.rewindCommand())
+	section("Keep", sys.renameCommand(), sys.deleteCommand(),
+		sys.mutationCommand("stop", "Abort a session's runs, and end its jobs", protocol.SessionStop, "stopped"),
+		sys.mutationCommand("archive", "Stop a session, make it read-only and leave it out of listings", protocol.SessionArchive, "archived"),
+		sys.mutationCommand("restore", "Bring back an archived session", protocol.SessionRestore, "restored"))
+	return cmd
+}
+
+// family makes a command that lists, with subcommands that change what it lists. One of those also lists.
+func family(name, short string, list func() *cobra.Command, others ...*cobra.Command) *cobra.Command {
+	cmd := list()
+	cmd.Use, cmd.Short = strings.Replace(cmd.Use, "list", name, 1), short
+	cmd.AddCommand(append(others, list())...)
 	return cmd
 }
 
 func (sys System) listCommand() *cobra.Command {
-	var dir string
-	var asJSON bool
+	var req protocol.ListRequest
 	cmd := &cobra.Command{
 		Use: "list", Short: "List sessions, latest first", Args: cobra.NoArgs,
 		Example: "  heddle sessions list\n  heddle sessions list -C . --json",
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := sys.connect()
-			if err != nil {
-				return err
-			}
-			sessions, err := c.List(cmd.Context(), protocol.ListRequest{Dir: absolute(dir)})
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return jsonLines(sys.Stdout).Encode(sessions)
-			case len(sessions) == 0:
-				sys.say("no sessions yet; start one with `heddle run PROMPT`")
-				return nil
-			}
-			table := tabwriter.NewWriter(sys.Stdout, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "ID\tUPDATED\tSTATUS\tWORKSPACE\tTITLE")
-			for _, s := range sessions {
-				title := cmp.Or(transcript.Line(s.Problem, 300), transcript.Line(s.Title, 50))
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", s.ID, humanize.Time(s.Updated), s.Status, transcript.Line(sys.tilde(s.Workspace), 60), title)
-			}
-			return table.Flush()
-		},
 	}
-	cmd.Flags().StringVarP(&dir, "dir", "C", "", "list only the sessions of the workspace `DIR`")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON array")
-	return cmd
-}
-
-// tilde shortens a path in the user's home directory.
-func (sys System) tilde(path string) string {
-	if rest, ok := strings.CutPrefix(path, sys.Env.Get("HOME")+"/"); ok && sys.Env.Get("HOME") != "" {
-		return "~/" + rest
-	}
-	return path
-}
-
-func (sys System) showCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
-		Use: "show [ID]", Short: "Show a session, by default this workspace's latest",
-		Example: "  heddle sessions show\n  heddle sessions show k3x9 --json",
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object, with every entry")
-	return sys.reading(cmd, func() (printer, bool) {
-		if asJSON {
-			return &objectPrinter{}, false
+	cmd.Flags().StringVarP(&req.Dir, "dir", "C", "", "list only the sessions of the workspace `DIR`")
+	cmd.Flags().BoolVar(&req.Archived, "archived", false, "list the archived sessions, in place of the others")
+	cmd.Flags().IntVar(&req.Limit, "limit", 0, "list at most `N`; 0 is no limit")
+	asJSON := addJSONFlag(cmd, "one JSON array")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if req.Dir = absolute(req.Dir); req.Limit < 0 {
+			return usagef("--limit must be 0 or more")
 		}
-		return &briefPrinter{}, false
-	})
-}
-
-func (sys System) exportCommand() *cobra.Command {
-	var markdown, asJSON bool
-	cmd := &cobra.Command{
-		Use: "export [ID]", Short: "Print all of a session: entries, usage and saved output",
-		Example: "  heddle sessions export k3x9 > session.jsonl\n  heddle sessions export --markdown > session.md",
-	}
-	cmd.Flags().BoolVar(&markdown, "markdown", false, "print the conversation as Markdown")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON Lines, which is the default")
-	cmd.MarkFlagsMutuallyExclusive("markdown", "json")
-	return sys.reading(cmd, func() (printer, bool) {
-		if markdown {
-			return markdownPrinter{}, false
-		}
-		return linesPrinter{}, true
-	})
-}
-
-// reading makes cmd print a session. choose says how, and whether that needs the whole of it.
-func (sys System) reading(cmd *cobra.Command, choose func() (_ printer, whole bool)) *cobra.Command {
-	var dir string
-	addDirFlag(cmd, &dir)
-	cmd.Args, cmd.ValidArgsFunction = cobra.MaximumNArgs(1), sys.completeSession
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := sys.connect()
+		s, err := sys.reach(cmd, "", ifRunning)
 		if err != nil {
 			return err
 		}
-		p, whole := choose()
-		out := bufio.NewWriter(sys.Stdout)
-		for item, err := range c.Read(cmd.Context(), protocol.ReadRequest{Session: strings.Join(args, ""), Dir: absolute(dir), Whole: whole}) {
-			if err != nil {
-				return errors.Join(err, out.Flush())
-			}
-			p.print(out, item)
+		defer s.close()
+		sessions, err := protocol.SessionList.Call(cmd.Context(), s, req)
+		if err != nil {
+			return err
 		}
-		if object, ok := p.(*objectPrinter); ok {
-			_ = jsonLines(out).Encode(object)
-		}
-		return out.Flush()
+		t := table[protocol.Session]{sys.noSessions(s, req), "ID UPDATED STATUS WORKSPACE TITLE", func(s protocol.Session) []string {
+			return []string{s.ID, humanize.Time(s.Updated), status(s), transcript.Line(sys.tilde(s.Workspace), 60), cmp.Or(s.Problem, transcript.Line(s.Title, 50))}
+		}}
+		return cmp.Or(t.print(sys, sessions, *asJSON), sys.noteShared(s.joined, sessions))
 	}
 	return cmd
 }
 
-// printer writes to a buffer, whose Flush reports any error.
-type printer interface {
-	print(io.Writer, protocol.Item)
+func (sys System) noSessions(s server, req protocol.ListRequest) string {
+	switch joined, _ := sys.memberships(); { // without them, there is only no hint
+	case req.Archived:
+		return "no archived sessions"
+	case s.joined != "":
+		return s.joined + " shares no session with you"
+	case len(joined) > 0:
+		return "no sessions of your own; for those shared with you, add --server " + strings.Join(joined.names(), " or ")
+	}
+	return "no sessions yet; start one with `heddle run PROMPT`"
 }
 
-type linesPrinter struct{}
-
-func (linesPrinter) print(w io.Writer, item protocol.Item) { _ = jsonLines(w).Encode(item) }
-
-type objectPrinter struct {
-	*protocol.Session
-	Entries []*record.Entry `json:"entries"`
+func status(s protocol.Session) string {
+	text := string(s.Status)
+	if s.Archived {
+		text += ", archived"
+	}
+	if s.Activity != "" {
+		text += " (" + transcript.Line(s.Activity, 40) + ")"
+	}
+	return text
 }
 
-func (p *objectPrinter) print(_ io.Writer, item protocol.Item) {
-	if item.Session != nil {
-		p.Session = item.Session
-	} else {
-		p.Entries = append(p.Entries, item.Entry)
-	}
+// mutationCommand makes a request that takes only a session.
+func (sys System) mutationCommand(name, short string, method protocol.Method[protocol.Mutation, protocol.None], done string) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " ID", Short: short, Example: "  heddle sessions " + name + " k3x9"}
+	return sys.onSession(cmd, ifRunning, func(ctx context.Context, t target, _ []string) error {
+		return sys.done(do(ctx, t, method, t.mutation()), "%s %s", done, t.id)
+	})
 }
 
-type briefPrinter struct{ progress transcript.Progress }
-
-func (p *briefPrinter) print(w io.Writer, item protocol.Item) {
-	if s := item.Session; s != nil {
-		header := fmt.Sprintf("session    %s, %s\nworkspace  %s\nmodel      %s\nusage      %s\ncontext    %s",
-			s.ID, s.Status, s.Workspace, s.Model, transcript.Spending(s.Totals), transcript.Context(*s.Context))
-		fmt.Fprintln(w, transcript.Safe(header))
-		return
+func (sys System) renameCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "rename ID TITLE", Short: "Give a session a new title", Args: cobra.MinimumNArgs(2),
+		Example: `  heddle sessions rename k3x9 "Flaky login test"`,
 	}
-	for _, line := range p.progress.Brief(*item.Entry) {
-		fmt.Fprintln(w, line)
-	}
+	return sys.onSession(cmd, ifRunning, func(ctx context.Context, t target, args []string) error {
+		return do(ctx, t, protocol.SessionRename, protocol.RenameRequest{Mutation: t.mutation(), Title: strings.Join(args, " ")})
+	})
 }
 
-type markdownPrinter struct{}
-
-func (markdownPrinter) print(w io.Writer, item protocol.Item) {
-	if s := item.Session; s != nil {
-		fmt.Fprintf(w, "# Session %s\n\n%s\n", s.ID, transcript.Safe(s.Model+" · "+transcript.Spending(s.Totals)))
-	} else if text := transcript.Markdown(*item.Entry); text != "" {
-		fmt.Fprintf(w, "\n%s\n", text)
+func (sys System) deleteCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "delete ID", Short: "Remove a session for good, with its snapshots and worktree",
+		Example: "  heddle sessions delete k3x9",
 	}
+	force := cmd.Flags().Bool("force", false, "do it even if the session is working, or its worktree has unmerged work")
+	return sys.onSession(cmd, ifRunning, func(ctx context.Context, t target, _ []string) error {
+		return sys.done(do(ctx, t, protocol.SessionDelete, protocol.DeleteRequest{Mutation: t.mutation(), Force: *force}), "deleted %s", t.id)
+	})
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -52,12 +51,8 @@ func (sys System) trust(dir string, yes bool) error {
 	for _, consequence := range models.Disclose(settings, sys.Env) {
 		fmt.Fprintln(sys.Stdout, transcript.Safe("! "+consequence))
 	}
-	if !yes {
-		fmt.Fprint(sys.Stderr, "Use these settings whenever Heddle works in this project? [y/N] ")
-		answer, _ := bufio.NewReader(sys.Stdin).ReadString('\n') // no answer is a no
-		if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
-			return errors.New("not trusted; in a script, give --yes")
-		}
+	if !yes && !sys.agrees("Use these settings whenever Heddle works in this project?") {
+		return errors.New("not trusted; in a script, give --yes")
 	}
 	if err := setup.Home.Trust(file); err != nil {
 		return err

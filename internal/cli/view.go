@@ -18,6 +18,8 @@ type view interface {
 	opened(session protocol.Opened, resuming bool)
 	event(record.Event)
 	warn(text string)
+	// detached shows that the run is left to the daemon.
+	detached(session string) error
 	ended(session string, outcome record.Outcome) error
 	// fail shows that there will be no outcome, and returns the command's error.
 	fail(session string, err error) error
@@ -39,7 +41,9 @@ func (*plainView) previews() bool { return false }
 func (v *plainView) opened(s protocol.Opened, resuming bool) {
 	v.progress.Model = s.Model
 	state := ""
-	if s.Interrupted != "" {
+	if s.Running {
+		state = " · joining its run"
+	} else if s.Open != "" {
 		state = " · resuming an interrupted run"
 	} else if resuming && s.Last != nil && s.Last.Status == record.Completed {
 		state = " · its last run had completed"
@@ -61,7 +65,7 @@ func (v *plainView) event(e record.Event) {
 	if lines := v.progress.Lines(*e.Entry); len(lines) > 0 {
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		fmt.Fprintln(v.sys.Stderr, strings.Join(lines, "\n"))
+		v.sys.tell(lines)
 	}
 }
 
@@ -69,6 +73,11 @@ func (v *plainView) warn(text string) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.sys.say("warning: %s", text)
+}
+
+func (v *plainView) detached(session string) error {
+	_, err := fmt.Fprintln(v.sys.Stdout, session)
+	return err
 }
 
 func (v *plainView) ended(session string, o record.Outcome) (err error) {
@@ -90,7 +99,9 @@ func (v *plainView) ended(session string, o record.Outcome) (err error) {
 }
 
 func (v *plainView) fail(session string, err error) error {
-	if !errors.Is(err, errInterrupted) {
+	if errors.Is(err, errLeft) {
+		return exit(exitInterrupted)
+	} else if !errors.Is(err, errInterrupted) {
 		return err
 	}
 	v.sys.say("interrupted; nothing is lost")

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -44,14 +45,21 @@ func (v *jsonView) opened(s protocol.Opened, _ bool) {
 }
 
 func (v *jsonView) event(e record.Event) {
-	if e.Type != record.EventOutput { // a command's output has no bound until it is a result
+	if e.Type != record.EventOutput && e.Type != record.EventChanged { // a command's output has no bound until it is a result
 		_ = v.write(e)
+	}
+	if e.Entry != nil && (e.Entry.Question != nil || e.Entry.Answer != nil) {
+		v.sys.tell(new(transcript.Progress).Lines(*e.Entry))
 	}
 }
 
 func (v *jsonView) warn(text string) {
 	_ = v.write(map[string]string{"type": "warning", "text": text})
 	v.sys.say("warning: %s", text)
+}
+
+func (v *jsonView) detached(session string) error {
+	return v.write(jsonResult{Type: "result", Status: string(protocol.Running), Session: session})
 }
 
 func (v *jsonView) ended(session string, o record.Outcome) error {
@@ -65,6 +73,8 @@ func (v *jsonView) fail(session string, err error) error {
 	result := jsonResult{Type: "result", Status: string(record.Failed), Error: err.Error(), Session: session}
 	if errors.Is(err, errInterrupted) {
 		result.Status, err = string(protocol.Interrupted), exit(exitInterrupted)
+	} else if errors.Is(err, errLeft) {
+		result.Status, result.Error, err = string(protocol.Running), "", exit(exitInterrupted)
 	}
 	_ = v.write(result)
 	return err
