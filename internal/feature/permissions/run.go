@@ -1,0 +1,126 @@
+package permissions
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/heddle-agent/heddle/internal/feature/permissions/rules"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+func (g *guard) Run(ctx context.Context, request workspace.Command, streams workspace.Streams) (workspace.Output, error) {
+	c, err := g.command(ctx, request)
+	if err != nil {
+		return workspace.Output{}, err
+	}
+	mode, held, err := g.admit(ctx, c)
+	if err != nil {
+		return workspace.Output{}, fmt.Errorf("%w. Nothing was run", err)
+	}
+	request.ReadOnly = request.ReadOnly || mode == record.ModePlan
+	request.Rights = g.widen(ctx, c.rights, held, request.ReadOnly)
+	gate := &gate{Permissions: g.Permissions, call: ctx, command: c, mode: mode}
+	streams.Reach = gate.reach
+
+	countEffects(ctx, 1)
+	output, err := g.Workspace.Run(ctx, request, streams)
+	refused, notices := gate.refused()
+	output.Notices = append(output.Notices, notices...)
+	// A host that was just refused is not worth asking for again.
+	if wanted := (grants{{Rights: refused}}).lack(output.Wanted); len(wanted) > 0 {
+		output.Notices = append(output.Notices, advice(c.rights, wanted, mode))
+	}
+	return output, err
+}
+
+func (g *guard) command(ctx context.Context, request workspace.Command) (c command, err error) {
+	info := g.Info()
+	c = command{script: request.Script, dir: info.Abs(request.Dir), jailed: info.Jailed}
+	if len(request.Rights) > 0 {
+		c.rights, err = g.Vet(ctx, request.Rights)
+	}
+	if untimed := (record.Right{Kind: record.RightTime}); request.Timeout == 0 && !slices.Contains(c.rights, untimed) {
+		c.rights = append(c.rights, untimed)
+	}
+	return c, err
+}
+
+// admit decides, asks, and decides again, since mode and grants can change while
+// a question waits. It returns those that the command is to run under.
+func (g *guard) admit(ctx context.Context, c command) (mode record.Mode, held grants, err error) {
+	mode = record.ModeWork
+	var shown *record.Question
+	for {
+		mode = stricter(mode, g.policy().Mode)
+		if held, err = g.memory.grants(); err != nil {
+			return mode, nil, err
+		}
+		var ruling rules.Ruling
+		if mode == record.ModeAsk || g.config.Rules.Denies() {
+			ruling = g.config.Rules.Judge(c.script)
+		}
+		n, err := decideCommand(c, mode, ruling, held)
+		if n == nil || n.metBy(shown) {
+			return mode, held, err
+		}
+		if err := g.consent(ctx, n); err != nil {
+			return mode, nil, err
+		}
+		shown = n.question
+	}
+}
+
+// widen adds the remembered rights to those that a command asked for. Hosts are left
+// to its gate, so that forgetting one also reaches a command that is running.
+func (g *guard) widen(ctx context.Context, rights []record.Right, held grants, readOnly bool) []record.Right {
+	rights = slices.Clip(rights)
+	for _, grant := range held {
+		for _, right := range grant.Rights {
+			if right.Kind == record.RightHost || readOnly && changes(right) || slices.Contains(rights, right) {
+				continue
+			}
+			// A path that has since become a link, or guarded, is not the one that was approved.
+			if now, err := g.Vet(ctx, []record.Right{right}); err == nil && slices.Contains(now, right) {
+				rights = append(rights, right)
+			}
+		}
+	}
+	return rights
+}
+
+// advice tells the model how to ask for what a command was denied, together with
+// what it had asked for already.
+func advice(asked, wanted []record.Right, mode record.Mode) string {
+	if mode == record.ModePlan && slices.ContainsFunc(wanted, changes) {
+		return fmt.Sprintf("[it seems to have wanted to %s, but %v]", list(wanted), errPlan)
+	}
+	var argument struct {
+		Read     []string `json:"read,omitempty"`
+		Write    []string `json:"write,omitempty"`
+		Hosts    []string `json:"hosts,omitempty"`
+		Network  bool     `json:"network,omitempty"`
+		Untimed  bool     `json:"no_time_limit,omitempty"`
+		Unjailed bool     `json:"unjailed,omitempty"`
+	}
+	for _, right := range slices.Concat(asked, grants{{Rights: asked}}.lack(wanted)) {
+		switch right.Kind {
+		case record.RightRead:
+			argument.Read = append(argument.Read, right.Target)
+		case record.RightWrite:
+			argument.Write = append(argument.Write, right.Target)
+		case record.RightHost:
+			argument.Hosts = append(argument.Hosts, right.Target)
+		case record.RightNetwork:
+			argument.Network = true
+		case record.RightTime:
+			argument.Untimed = true
+		case record.RightUnjailed:
+			argument.Unjailed = true
+		}
+	}
+	text, _ := json.Marshal(argument) // a plain struct cannot fail
+	return fmt.Sprintf(`[it seems to have wanted to %s. If it needs that and is safe to repeat, run it again with "permissions": %s]`, list(wanted), text)
+}
