@@ -12,14 +12,5 @@ func (s *Session) Err() error { return s.engine.Err() }
 
 // Recall returns the receipt that [Once] stored under key. It is not Repeated if there is none.
 func (f *Facts) Recall(key string) (Receipt, error) {
-	done, err := f.session.engine.Recall(f.prefix + key)
-	receipt := Receipt{Seq: done.Seq, Repeated: done.Repeated}
-	for _, id := range done.Runs {
-		var run *Run
-		if id != "" {
-			run = f.session.Run(id)
-		}
-		receipt.Runs = append(receipt.Runs, run)
-	}
-	return receipt, err
+	return f.receipt(f.session.engine.Recall(f.prefix + key))
 }

@@ -69,7 +69,10 @@ type Receipt struct {
 func (f *Facts) Commit(ops ...Op) (Receipt, error) {
 	w := engine.Write{Expect: map[string]record.Seq{}, Registers: map[string]json.RawMessage{}}
 	w.Flaw = f.Bind(ops...).add(&w, "")
-	done, err := f.session.engine.Commit(w)
+	return f.receipt(f.session.engine.Commit(w))
+}
+
+func (f *Facts) receipt(done engine.Receipt, err error) (Receipt, error) {
 	receipt := Receipt{Seq: done.Seq, Repeated: done.Repeated}
 	for _, id := range done.Runs {
 		var run *Run

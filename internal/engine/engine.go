@@ -44,7 +44,9 @@ type Engine struct {
 	running map[*job]bool
 	// drained is closed when the engine is closing and running is empty.
 	drained chan struct{}
-	waiters map[record.RunID]*waiter
+	// nextCommit, if anyone waits for that, is closed by it.
+	nextCommit chan struct{}
+	waiters    map[record.RunID]*waiter
 	// inquiries are the questions that calls are waiting on.
 	inquiries map[record.EntryID]*inquiry
 	// windows are the context windows that providers have stated, by model.

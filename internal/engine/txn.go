@@ -114,6 +114,10 @@ func (t *txn) commit() (record.Seq, error) {
 		return 0, e.halted
 	}
 	e.lastEntry += record.EntryID(len(t.tx.Entries))
+	if e.nextCommit != nil {
+		close(e.nextCommit)
+		e.nextCommit = nil
+	}
 	e.paused = e.paused && !t.unpause
 	for name, c := range t.changes {
 		c.strand.state, c.strand.encoded, e.strands[name] = c.state, c.encoded, c.strand

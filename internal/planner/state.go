@@ -150,6 +150,13 @@ func (s Strand) Pending(run record.RunID) bool {
 	return s.Run != nil && s.Run.ID == run || s.queued(run) >= 0
 }
 
+// Working reports whether this process is running a call that is not just waiting for an answer.
+func (s Strand) Working() bool {
+	return s.Run != nil && slices.ContainsFunc(s.Run.Batch.Calls, func(c Call) bool {
+		return c.busy && (!c.Waiting || slices.ContainsFunc(c.Asked, func(a Asked) bool { return a.Answer != nil }))
+	})
+}
+
 // Parked reports whether a call of the open batch has a result that is not yet in the tree.
 func (s Strand) Parked(index int) bool {
 	return s.Run != nil && index < len(s.Run.Batch.Calls) && s.Run.Batch.Calls[index].Result != nil

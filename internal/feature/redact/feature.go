@@ -9,13 +9,14 @@ import (
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
 )
 
-// Feature redacts all that a tool gives back. It belongs first among an
+// Feature redacts all that a tool shows, asks and gives back. It belongs first among an
 // agent's features, so that it sees what the others add.
 func (r *Redactor) Feature() heddle.Feature {
-	return heddle.Feature{Name: "redact", AroundTool: r.around}
+	return heddle.Feature{Name: "redact", AroundTool: r.around, Recovered: r.result}
 }
 
 func (r *Redactor) around(ctx context.Context, call tool.Call, next tool.Handler) (tool.Result, error) {
@@ -29,6 +30,9 @@ func (r *Redactor) around(ctx context.Context, call tool.Call, next tool.Handler
 		defer live.Close()
 		call.Progress = func(text string) { _, _ = live.Write([]byte(text)) }
 	}
+	if ask := call.Ask; ask != nil {
+		call.Ask = func(ctx context.Context, a tool.Ask) (record.Answer, error) { return ask(ctx, r.ask(a)) }
+	}
 	result, err := next(ctx, call)
 	if err != nil {
 		if text := r.Text(err.Error()); text != err.Error() {
@@ -36,6 +40,25 @@ func (r *Redactor) around(ctx context.Context, call tool.Call, next tool.Handler
 		}
 	}
 	return r.result(result), err
+}
+
+func (r *Redactor) ask(a tool.Ask) tool.Ask {
+	a.Choices, a.Rights = slices.Clone(a.Choices), slices.Clone(a.Rights)
+	texts := []*string{&a.Text, &a.Action, &a.Keeps, &a.Basis}
+	for i := range a.Choices {
+		texts = append(texts, &a.Choices[i])
+	}
+	for i := range a.Rights {
+		texts = append(texts, &a.Rights[i].Target)
+	}
+	if a.Given != nil {
+		a.Given = new(*a.Given)
+		texts = append(texts, &a.Given.Text)
+	}
+	for _, text := range texts {
+		*text = r.Text(*text)
+	}
+	return a
 }
 
 type shower func(text string)

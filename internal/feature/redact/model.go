@@ -2,6 +2,7 @@ package redact
 
 import (
 	"context"
+	"io"
 	"slices"
 
 	"github.com/heddle-agent/heddle/model"
@@ -16,6 +17,11 @@ type redacted struct {
 }
 
 func (m redacted) Generate(ctx context.Context, req model.Request, emit func(model.Delta)) (model.Reply, error) {
+	if emit != nil {
+		live := newDeltas(m.r, emit)
+		defer live.text.Close()
+		emit = live.emit
+	}
 	reply, err := m.Model.Generate(ctx, req, emit)
 	// Reasoning is signed or has a second copy beside it, so it goes whole.
 	reply.Message.Parts = m.r.Parts(slices.DeleteFunc(reply.Message.Parts, func(p model.Part) bool {
@@ -29,4 +35,27 @@ func (m redacted) Generate(ctx context.Context, req model.Request, emit func(mod
 		}
 	}
 	return reply, err
+}
+
+// deltas redacts a reply while it streams.
+type deltas struct {
+	kind model.PartKind
+	text io.WriteCloser
+}
+
+func newDeltas(r *Redactor, emit func(model.Delta)) *deltas {
+	d := &deltas{}
+	d.text = r.Writer(shower(func(text string) { emit(model.Delta{Kind: d.kind, Text: text}) }))
+	return d
+}
+
+func (d *deltas) emit(delta model.Delta) {
+	if delta.Text == "" {
+		return
+	}
+	if delta.Kind != d.kind {
+		_ = d.text.Close() // what was held back belongs to the part that has ended
+		d.kind = delta.Kind
+	}
+	_, _ = io.WriteString(d.text, delta.Text)
 }

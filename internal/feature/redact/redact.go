@@ -66,6 +66,10 @@ func distinctive(value string) bool {
 func (r *Redactor) Text(text string) string {
 	secrets := r.known()
 	text, _ = replace(text, secrets, len(text))
+	return withoutRemnants(text, secrets)
+}
+
+func withoutRemnants(text string, secrets []string) string {
 	for _, secret := range secrets {
 		text = replaceRemnants(text, secret)
 	}

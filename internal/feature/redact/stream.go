@@ -7,7 +7,8 @@ import (
 )
 
 // Writer passes on to w what it is given, less the secrets, however the writes
-// divide them. It holds back what may be the start of one until Close.
+// divide them. It holds back what may be the start of one until Close,
+// after which it starts afresh.
 func (r *Redactor) Writer(w io.Writer) io.WriteCloser { return &stream{redactor: r, to: w} }
 
 type stream struct {
@@ -33,7 +34,7 @@ func (s *stream) Close() error {
 
 func (s *stream) pass(done, rest string) (err error) {
 	if s.held = rest; done != "" {
-		_, err = io.WriteString(s.to, done)
+		_, err = io.WriteString(s.to, withoutRemnants(done, s.redactor.known()))
 	}
 	return err
 }
