@@ -23,6 +23,10 @@ type Config struct {
 	Cloud Cloud
 	// Getenv reads the provider's variables and the proxy's. Nil means [os.Getenv].
 	Getenv func(string) string
+	// Environ is the environment of a program that is run for a cloud's
+	// credentials, such as az. Nil means the process's, unless Getenv is set:
+	// then it is only PATH, HOME and the variables that place the clouds' files.
+	Environ []string
 
 	// ContextWindow and MaxOutput are in tokens. Zero leaves them to the server,
 	// except that Anthropic's API demands an output limit: there the default is

@@ -4,16 +4,14 @@ package azure
 import (
 	"cmp"
 	"context"
-	"errors"
-	"net/http"
 	"net/url"
 	"strings"
 
-	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
+	sdk "github.com/openai/openai-go/v3/azure"
+	"github.com/openai/openai-go/v3/option"
+	"golang.org/x/net/http/httpguts"
 
 	"github.com/heddle-agent/heddle/model"
-	"github.com/heddle-agent/heddle/model/internal/oauth"
 	"github.com/heddle-agent/heddle/model/internal/wire"
 	"github.com/heddle-agent/heddle/model/openai"
 )
@@ -24,7 +22,8 @@ import (
 // Model is the deployment's name. BaseURL is the resource's endpoint, by default
 // AZURE_OPENAI_ENDPOINT. APIKey is a key or an Entra token, by default
 // AZURE_OPENAI_API_KEY or AZURE_OPENAI_AD_TOKEN. With neither, tokens are fetched
-// for the service principal in AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET.
+// for the service principal in the environment, else for whoever ran `az login`,
+// else for the machine's managed identity.
 func New(c model.Config) model.Model { return newModel(c, "azure", openai.New) }
 
 // NewChat is like [New], for Chat Completions.
@@ -32,8 +31,8 @@ func NewChat(c model.Config) model.Model { return newModel(c, "azure-chat", open
 
 func newModel(c model.Config, name string, dialect func(model.Config) model.Model) model.Model {
 	c.Name = cmp.Or(c.Name, name+"/"+c.Model)
-	return wire.Lazy(dialect(c).Info(), func(context.Context) (model.Model, error) {
-		c, err := settle(c)
+	return wire.Lazy(dialect(c).Info(), func(ctx context.Context) (model.Model, error) {
+		c, err := settle(ctx, c)
 		if err != nil {
 			return nil, err
 		}
@@ -41,7 +40,7 @@ func newModel(c model.Config, name string, dialect func(model.Config) model.Mode
 	})
 }
 
-func settle(c model.Config) (model.Config, error) {
+func settle(ctx context.Context, c model.Config) (model.Config, error) {
 	env, ambient := wire.Env(c), wire.WantsAmbient(c, "azure.com", "azure.us", "azure.cn")
 	base, err := url.Parse(cmp.Or(strings.TrimSpace(c.BaseURL), env("AZURE_OPENAI_ENDPOINT")))
 	if err != nil || base.Host == "" {
@@ -59,37 +58,22 @@ func settle(c model.Config) (model.Config, error) {
 	if ambient {
 		key = env("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN")
 	}
+	var credential option.RequestOption
 	switch c.APIKey = ""; {
-	case c.Authorize != nil:
+	case c.Authorize != nil, key == "" && !ambient:
+		return c, nil
+	case !httpguts.ValidHeaderFieldValue(key):
+		return c, &model.Error{Kind: model.Rejected, Message: "the Azure key holds a character that HTTP forbids; look for a line break in it"}
 	case strings.Count(key, ".") == 2: // a token, since no key has dots
-		c.APIKey = key
+		credential = sdk.WithTokenCredential(fixedToken(key))
 	case key != "":
-		c.Authorize = func(r *http.Request) error {
-			r.Header.Set("Api-Key", key)
-			return nil
+		credential = sdk.WithAPIKey(key)
+	default:
+		who, err := findIdentity(ctx, c)
+		if err != nil {
+			return c, err
 		}
-	case ambient:
-		c.Authorize, err = servicePrincipal(c)
+		credential = sdk.WithTokenCredential(who, sdk.WithTokenCredentialScopes([]string{cloudOf(c).scope}))
 	}
-	return c, err
-}
-
-func servicePrincipal(c model.Config) (func(*http.Request) error, error) {
-	const names = "AZURE_TENANT_ID, AZURE_CLIENT_ID and AZURE_CLIENT_SECRET"
-	env := wire.Env(c)
-	authority := strings.TrimRight(cmp.Or(env("AZURE_AUTHORITY_HOST"), "https://login.microsoftonline.com"), "/")
-	scope := "https://cognitiveservices.azure.com/.default"
-	for _, sovereign := range []string{"azure.us", "azure.cn"} {
-		if wire.Within(c.BaseURL, sovereign) {
-			scope = "https://cognitiveservices." + sovereign + "/.default"
-		}
-	}
-	principal := clientcredentials.Config{
-		ClientID: env("AZURE_CLIENT_ID"), ClientSecret: env("AZURE_CLIENT_SECRET"), Scopes: []string{scope},
-		TokenURL: authority + "/" + url.PathEscape(env("AZURE_TENANT_ID")) + "/oauth2/v2.0/token", AuthStyle: oauth2.AuthStyleInParams,
-	}
-	if env("AZURE_TENANT_ID") == "" || principal.ClientID == "" || principal.ClientSecret == "" {
-		return nil, errors.New("no credentials for Azure; set AZURE_OPENAI_API_KEY, or AZURE_OPENAI_AD_TOKEN, or " + names)
-	}
-	return oauth.Authorize(principal.TokenSource(oauth.Context(c)), "check "+names), nil
+	return throughSDK(c, credential), nil
 }

@@ -3,79 +3,140 @@ package bedrock
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"net"
-	"net/http"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
-	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/model/internal/wire"
 )
 
-// loadAccount sets up AWS's own chain of credentials. The library reads the
-// process's variables, so the model's are handed to it as options, which outrank them.
-func loadAccount(ctx context.Context, c model.Config) (aws.Config, error) {
-	env := wire.Env(c)
-	file := func(variable, name string) []string {
-		return []string{cmp.Or(env(variable), filepath.Join(cmp.Or(env("HOME"), "/"), ".aws", name))}
-	}
-	account, err := config.LoadDefaultConfig(ctx, func(o *config.LoadOptions) error {
-		o.Region, o.Logger = c.Cloud.Region, logging.Nop{}
-		o.SharedConfigFiles, o.SharedCredentialsFiles = file("AWS_CONFIG_FILE", "config"), file("AWS_SHARED_CREDENTIALS_FILE", "credentials")
-		o.SharedConfigProfile = cmp.Or(strings.TrimSpace(c.Cloud.Profile), env("AWS_PROFILE"))
-		if id := env("AWS_ACCESS_KEY_ID"); id != "" && wire.Blank(c.Cloud.Profile) {
-			o.Credentials = credentials.NewStaticCredentialsProvider(id, env("AWS_SECRET_ACCESS_KEY"), env("AWS_SESSION_TOKEN"))
-		}
-		if strings.EqualFold(env("AWS_EC2_METADATA_DISABLED"), "true") {
-			o.EC2IMDSClientEnableState = imds.ClientDisabled
-		}
-		if c.HTTPClient != nil {
-			o.HTTPClient = wire.Client(c)
-		}
-		return nil
+// account chooses among AWS's credential providers, in AWS's order. The
+// library's own chain cannot be kept from the process's variables and home.
+type account struct {
+	config  model.Config
+	env     func(...string) string
+	profile config.SharedConfig
+	named   bool // the profile was asked for
+	region  string
+}
+
+func loadAccount(ctx context.Context, c model.Config) (account, error) {
+	a := account{config: c, env: wire.Env(c)}
+	name := cmp.Or(strings.TrimSpace(c.Cloud.Profile), a.env("AWS_PROFILE", "AWS_DEFAULT_PROFILE"))
+	profile, err := config.LoadSharedConfigProfile(ctx, cmp.Or(name, "default"), func(o *config.LoadSharedConfigOptions) {
+		o.ConfigFiles = []string{cmp.Or(a.env("AWS_CONFIG_FILE"), a.file("config"))}
+		o.CredentialsFiles = []string{cmp.Or(a.env("AWS_SHARED_CREDENTIALS_FILE"), a.file("credentials"))}
 	})
-	if err != nil {
-		return account, fmt.Errorf("the AWS settings cannot be used; check the profile: %w", err)
+	if _, absent := errors.AsType[config.SharedConfigProfileNotExistError](err); err != nil && (!absent || name != "") {
+		return a, unusable(err)
 	}
-	return account, nil
+	a.profile, a.named, a.region = profile, name != "", cmp.Or(c.Cloud.Region, profile.Region)
+	return a, nil
 }
 
-func signer(account aws.Config) func(*http.Request) error {
-	sigv4 := v4.NewSigner()
-	return func(req *http.Request) error {
-		keys, err := account.Credentials.Retrieve(req.Context())
-		if err != nil {
-			return noCredentials(err)
+func unusable(err error) error {
+	return fmt.Errorf("the AWS settings cannot be used; check the profile: %w", err)
+}
+
+func (a account) file(name string) string {
+	return filepath.Join(cmp.Or(a.env("HOME"), "/"), ".aws", name)
+}
+
+func (a account) credentials() (aws.CredentialsProvider, error) {
+	profile := a.profile
+	switch token := a.env("AWS_WEB_IDENTITY_TOKEN_FILE"); {
+	case a.env("AWS_ACCESS_KEY_ID") != "" && wire.Blank(a.config.Cloud.Profile):
+		return a.keys(), nil
+	case token != "" && !a.named:
+		profile = config.SharedConfig{WebIdentityTokenFile: token, RoleARN: a.env("AWS_ROLE_ARN"), RoleSessionName: a.env("AWS_ROLE_SESSION_NAME")}
+	}
+	return a.of(profile)
+}
+
+func (a account) keys() aws.CredentialsProvider {
+	return credentials.NewStaticCredentialsProvider(a.env("AWS_ACCESS_KEY_ID"), a.env("AWS_SECRET_ACCESS_KEY"), a.env("AWS_SESSION_TOKEN"))
+}
+
+// of is a profile's credentials: those of its role, if it has one.
+func (a account) of(p config.SharedConfig) (aws.CredentialsProvider, error) {
+	if p.RoleARN != "" && p.MFASerial != "" {
+		// Nobody is here to type a code, but AWS's CLI keeps the session that one opened.
+		remedy := fmt.Sprintf("`aws configure export-credentials`, which needs a recent MFA code from `aws sts get-caller-identity --profile %s`", p.Profile)
+		return a.program(remedy, `aws configure export-credentials --format process --profile "$1"`, p.Profile), nil
+	}
+	if p.WebIdentityTokenFile != "" {
+		return aws.NewCredentialsCache(stscreds.NewWebIdentityRoleProvider(a.sts(nil), p.RoleARN, stscreds.IdentityTokenFile(p.WebIdentityTokenFile),
+			func(o *stscreds.WebIdentityRoleOptions) { o.RoleSessionName = p.RoleSessionName })), nil
+	}
+	source, err := a.source(p)
+	if err != nil || p.RoleARN == "" {
+		return source, err
+	}
+	return aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(a.sts(source), p.RoleARN, func(o *stscreds.AssumeRoleOptions) {
+		o.RoleSessionName, o.Duration = p.RoleSessionName, max(aws.ToDuration(p.RoleDurationSeconds), stscreds.DefaultDuration)
+		if p.ExternalID != "" {
+			o.ExternalID = &p.ExternalID
 		}
-		body, err := req.GetBody()
-		if err != nil {
-			return err
-		}
-		hash := sha256.New()
-		if _, err := io.Copy(hash, body); err != nil {
-			return err
-		}
-		return sigv4.SignHTTP(req.Context(), keys, req, hex.EncodeToString(hash.Sum(nil)), "bedrock", account.Region, time.Now())
+	})), nil
+}
+
+// source is who a profile is before it takes on any role.
+func (a account) source(p config.SharedConfig) (aws.CredentialsProvider, error) {
+	switch {
+	case p.Source != nil:
+		return a.of(*p.Source)
+	case p.Credentials.HasKeys():
+		return credentials.StaticCredentialsProvider{Value: p.Credentials}, nil
+	case p.CredentialSource == "Environment":
+		return a.keys(), nil
+	case p.CredentialSource == "EcsContainer":
+		return a.container()
+	case p.CredentialSource == "Ec2InstanceMetadata":
+		return a.instance(), nil
+	case p.CredentialSource != "":
+		return nil, fmt.Errorf("credential_source is %q, not Environment, EcsContainer or Ec2InstanceMetadata", p.CredentialSource)
+	case p.SSOSession != nil || p.SSOStartURL != "" || p.SSOAccountID != "":
+		return a.sso(p)
+	case p.LoginSession != "":
+		return a.login(p)
+	case p.CredentialProcess != "":
+		return a.program("the credential_process of the profile "+p.Profile, p.CredentialProcess), nil
+	case a.env(relativeURI, fullURI) != "":
+		return a.container()
+	}
+	return a.instance(), nil
+}
+
+// service configures a client of one of AWS's issuers.
+func (a account) service(region string) aws.Config {
+	return aws.Config{
+		Region: region, HTTPClient: wire.IssuerClient(a.config), Logger: logging.Nop{}, ConfigSources: []any{a.profile},
+		Retryer: func() aws.Retryer { return aws.NopRetryer{} },
 	}
 }
 
-func noCredentials(err error) error {
-	// The chain ends at the metadata service, whose silence means that there are none.
-	if _, lost := errors.AsType[*net.OpError](err); lost && !strings.Contains(err.Error(), "IMDS") {
-		return &model.Error{Kind: model.Transient, Message: "the AWS credentials could not be fetched: " + err.Error()}
+// endpoint is where the user has moved a service, if anywhere.
+func (a account) endpoint(service string, configured *string) *string {
+	if moved := cmp.Or(a.env("AWS_ENDPOINT_URL_"+service, "AWS_ENDPOINT_URL"), aws.ToString(configured), a.profile.BaseEndpoint); moved != "" {
+		return &moved
 	}
-	return fmt.Errorf("no AWS credentials; run `aws sso login`, or set AWS_PROFILE, AWS_ACCESS_KEY_ID or AWS_BEARER_TOKEN_BEDROCK: %w", err)
+	return nil
+}
+
+func (a account) sts(caller aws.CredentialsProvider) *sts.Client {
+	return sts.NewFromConfig(a.service(a.region), func(o *sts.Options) {
+		o.Credentials, o.BaseEndpoint = caller, a.endpoint("STS", o.BaseEndpoint)
+		if strings.EqualFold(a.env("AWS_USE_FIPS_ENDPOINT"), "true") {
+			o.EndpointOptions.UseFIPSEndpoint = aws.FIPSEndpointStateEnabled
+		}
+	})
 }

@@ -49,8 +49,12 @@ func settle(ctx context.Context, c model.Config) (model.Config, error) {
 		if err != nil {
 			return c, err
 		}
-		if c.Cloud.Region = account.Region; signs {
-			c.Authorize = signer(account)
+		if c.Cloud.Region = account.region; signs {
+			source, err := account.credentials()
+			if err != nil {
+				return c, unusable(err)
+			}
+			c.Authorize = signer(source, account.region)
 		}
 	}
 	if !wire.IsLabel(c.Cloud.Region) {

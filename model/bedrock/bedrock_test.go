@@ -38,18 +38,29 @@ const (
 		"[profile tool]\nregion = eu-west-1\n" +
 		`credential_process = echo '{"Version":1,"AccessKeyId":"TOOL","SecretAccessKey":"secret-TOOL"}'` + "\n" +
 		"[profile sso]\nregion = eu-west-1\nsso_session = corp\nsso_account_id = 1\nsso_role_name = dev\n" +
+		"[profile old-sso]\nregion = eu-west-1\nsso_region = eu-west-1\nsso_start_url = corp\nsso_account_id = 1\nsso_role_name = dev\n" +
+		"[profile role]\nregion = eu-west-1\nsource_profile = work\nrole_arn = arn:aws:iam::1:role/dev\nexternal_id = ext\n" +
+		"[profile env-role]\ncredential_source = Environment\nrole_arn = arn:aws:iam::1:role/dev\nexternal_id = ext\n" +
+		"[profile busy]\nregion = eu-west-1\nsource_profile = work\nrole_arn = arn:aws:iam::1:role/busy\n" +
+		"[profile mfa]\nregion = eu-west-1\nsource_profile = work\nrole_arn = arn:aws:iam::1:role/dev\nmfa_serial = device\n" +
+		"[profile garbled]\nregion = eu-west-1\ncredential_process = echo secret-TOOL\n" +
+		"[profile console]\nregion = eu-west-1\nlogin_session = me\n" +
 		"[sso-session corp]\nsso_region = eu-west-1\nsso_start_url = https://corp.test\n"
 )
 
 type vars = map[string]string
 
-// TestMain keeps AWS's library from the machine's settings, its metadata
-// service and any name server.
+// TestMain keeps AWS's library from the machine's settings and any name server.
+// The process is left a daemon's credentials, which no model may borrow.
 func TestMain(m *testing.M) {
-	path := os.Getenv("PATH")
 	os.Clearenv()
-	os.Setenv("PATH", path)
-	os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
+	for name, value := range (vars{
+		"AWS_ACCESS_KEY_ID": "DAEMON", "AWS_SECRET_ACCESS_KEY": "secret-DAEMON", "AWS_BEARER_TOKEN_BEDROCK": "bedrock-key",
+		"AWS_PROFILE": "daemon", "AWS_REGION": "ap-south-1", "AWS_EC2_METADATA_DISABLED": "true", "HOME": os.DevNull,
+		"AWS_CONTAINER_CREDENTIALS_FULL_URI": "http://127.0.0.1/task", "AWS_CONTAINER_AUTHORIZATION_TOKEN": "task-token",
+	}) {
+		os.Setenv(name, value)
+	}
 	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
 		return nil, errors.New("a test tried to look up a host")
 	}}
@@ -124,20 +135,15 @@ func cloud(s *modeltest.Server, asked *atomic.Value) http.HandlerFunc {
 // Its client takes every request, the library's included, to a local server.
 func newModel(t *testing.T, c model.Config, env vars, h http.HandlerFunc) model.Model {
 	client := modeltest.Anywhere(t, func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case r.URL.Path != "/federation/credentials":
+		if !issue(w, r) {
 			h(w, r)
-		case r.Header.Get("X-Amz-Sso_bearer_token") != "sso-token":
-			http.Error(w, "{}", http.StatusUnauthorized)
-		default:
-			_, _ = io.WriteString(w, `{"roleCredentials":{"accessKeyId":"SSO","secretAccessKey":"secret-SSO","sessionToken":"+role","expiration":9999999999999}}`)
 		}
 	})
 	home := t.TempDir()
-	t.Setenv("HOME", home)
 	for name, text := range (vars{
 		"config": profiles,
-		fmt.Sprintf("sso/cache/%x.json", sha1.Sum([]byte("corp"))): `{"accessToken":"sso-token","expiresAt":"2999-01-01T00:00:00Z"}`,
+		fmt.Sprintf("login/cache/%x.json", sha256.Sum256([]byte("me"))): consoleToken,
+		fmt.Sprintf("sso/cache/%x.json", sha1.Sum([]byte("corp"))):      `{"accessToken":"sso-token","expiresAt":"2999-01-01T00:00:00Z"}`,
 	}) {
 		path := filepath.Join(home, ".aws", name)
 		if os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, []byte(text), 0o600) != nil {
@@ -155,20 +161,28 @@ func keys(secret string) vars {
 }
 
 func TestEveryWayIn(t *testing.T) {
-	const europe = "eu-west-1 bedrock-runtime.eu-west-1.amazonaws.com"
+	const europe, ohio = "eu-west-1 bedrock-runtime.eu-west-1.amazonaws.com", "bedrock-runtime.us-east-2.amazonaws.com"
 	for name, c := range map[string]struct {
 		config model.Config
 		env    vars
 		want   string
 	}{
-		"keys":            {model.Config{}, keys("secret-ENV"), "ENV/us-west-2+session bedrock-runtime.us-west-2.amazonaws.com"},
-		"a private link":  {model.Config{BaseURL: "https://x.vpce.amazonaws.com"}, keys("secret-ENV"), "ENV/us-west-2+session x.vpce.amazonaws.com"},
-		"a profile":       {model.Config{}, vars{"AWS_PROFILE": "work"}, "WORK/" + europe},
-		"its own profile": {model.Config{Cloud: model.Cloud{Profile: "work", Region: "eu-west-1"}}, keys("secret-ENV"), "WORK/" + europe},
-		"a process":       {model.Config{}, vars{"AWS_PROFILE": "tool"}, "TOOL/" + europe},
-		"SSO":             {model.Config{}, vars{"AWS_PROFILE": "sso"}, "SSO/eu-west-1+role bedrock-runtime.eu-west-1.amazonaws.com"},
-		"a bearer key":    {model.Config{}, vars{"AWS_BEARER_TOKEN_BEDROCK": "bedrock-key"}, "key bedrock-runtime.us-east-2.amazonaws.com"},
-		"a gateway":       {model.Config{BaseURL: "https://gateway.test", APIKey: "bedrock-key"}, nil, "key gateway.test"},
+		"keys":             {model.Config{}, keys("secret-ENV"), "ENV/us-west-2+session bedrock-runtime.us-west-2.amazonaws.com"},
+		"a private link":   {model.Config{BaseURL: "https://x.vpce.amazonaws.com"}, keys("secret-ENV"), "ENV/us-west-2+session x.vpce.amazonaws.com"},
+		"a profile":        {model.Config{}, vars{"AWS_PROFILE": "work"}, "WORK/" + europe},
+		"its own profile":  {model.Config{Cloud: model.Cloud{Profile: "work", Region: "eu-west-1"}}, keys("secret-ENV"), "WORK/" + europe},
+		"a process":        {model.Config{}, vars{"AWS_PROFILE": "tool"}, "TOOL/" + europe},
+		"SSO":              {model.Config{}, vars{"AWS_PROFILE": "sso"}, "SSO/eu-west-1+role bedrock-runtime.eu-west-1.amazonaws.com"},
+		"older SSO":        {model.Config{}, vars{"AWS_PROFILE": "old-sso"}, "SSO/eu-west-1+role bedrock-runtime.eu-west-1.amazonaws.com"},
+		"aws login":        {model.Config{}, vars{"AWS_PROFILE": "console"}, "CONSOLE/eu-west-1+console bedrock-runtime.eu-west-1.amazonaws.com"},
+		"a role":           {model.Config{}, vars{"AWS_PROFILE": "role"}, "ROLE/eu-west-1+WORK bedrock-runtime.eu-west-1.amazonaws.com"},
+		"a role from keys": {model.Config{Cloud: model.Cloud{Profile: "env-role"}}, keys("secret-ENV"), "ROLE/us-west-2+ENV bedrock-runtime.us-west-2.amazonaws.com"},
+		"a role with MFA":  {model.Config{}, vars{"AWS_PROFILE": "mfa", "PATH": filepath.Dir(file(t, "aws", awsCLI))}, "MFA/" + europe},
+		"a web identity":   {model.Config{}, vars{"AWS_WEB_IDENTITY_TOKEN_FILE": file(t, "token", "pod"), "AWS_ROLE_ARN": "arn:aws:iam::1:role/dev"}, "ROLE/us-east-2+pod " + ohio},
+		"a task":           {model.Config{}, vars{"AWS_CONTAINER_CREDENTIALS_FULL_URI": "http://127.0.0.1/task", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": file(t, "token", "task-token\n")}, "MACHINE/us-east-2task " + ohio},
+		"an instance":      {model.Config{}, vars{"AWS_EC2_METADATA_DISABLED": "", "AWS_EC2_METADATA_SERVICE_ENDPOINT": "http://127.0.0.1"}, "MACHINE/us-east-2dev " + ohio},
+		"a bearer key":     {model.Config{}, vars{"AWS_BEARER_TOKEN_BEDROCK": "bedrock-key"}, "key bedrock-runtime.us-east-2.amazonaws.com"},
+		"a gateway":        {model.Config{BaseURL: "https://gateway.test", APIKey: "bedrock-key"}, nil, "key gateway.test"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var asked atomic.Value
@@ -192,13 +206,18 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 	}{
 		{model.Config{}, nil, model.Auth, "aws sso login"},
 		{model.Config{}, vars{"AWS_PROFILE": "absent"}, model.Auth, "check the profile"},
+		{model.Config{}, vars{"AWS_PROFILE": "busy"}, model.Transient, "503"},
+		{model.Config{}, vars{"AWS_PROFILE": "mfa", "PATH": filepath.Dir(file(t, "aws", "#!/bin/sh\nread code"))}, model.Auth, "aws sts get-caller-identity --profile mfa"},
+		{model.Config{}, vars{"AWS_PROFILE": "garbled"}, model.Auth, "credential_process of the profile garbled"},
+		{model.Config{}, vars{"AWS_CONTAINER_CREDENTIALS_FULL_URI": "http://127.0.0.1/task"}, model.Auth, "no AWS credentials"},
+		{model.Config{}, vars{"AWS_CONTAINER_CREDENTIALS_FULL_URI": "http://gateway.test/task"}, model.Auth, "HTTPS, loopback"},
 		{model.Config{}, keys("wrong"), model.Auth, "denied <[redacted][redacted]>"},
 		{model.Config{BaseURL: "https://gateway.test"}, keys("secret-ENV"), model.Auth, "denied <>"},
 		{model.Config{APIKey: "bedrock-key"}, vars{"AWS_CONFIG_FILE": os.DevNull}, model.Rejected, "set AWS_REGION"},
 		{model.Config{APIKey: "bedrock-key"}, vars{"AWS_REGION": "elsewhere.test/"}, model.Rejected, "set AWS_REGION"},
 	} {
 		e := modeltest.RunErrand(t, newModel(t, c.config, c.env, cloud(nil, new(atomic.Value))))
-		if e == nil || e.Kind != c.kind || !strings.Contains(e.Message, c.says) {
+		if e == nil || e.Kind != c.kind || !strings.Contains(e.Message, c.says) || strings.Contains(e.Message, "secret-") {
 			t.Errorf("got %#v, want %s saying %q", e, c.kind, c.says)
 		}
 	}

@@ -170,3 +170,21 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 		}
 	}
 }
+
+func TestC2FederationBorrowsNothingFromTheProcess(t *testing.T) {
+	const federated = `{"type":"external_account","audience":"a","subject_token_type":"t","token_url":"https://sts.googleapis.com/v1/token","credential_source":%s}`
+	t.Setenv("AWS_ACCESS_KEY_ID", "DAEMON")
+	t.Setenv("GOOGLE_EXTERNAL_ACCOUNT_ALLOW_EXECUTABLES", "1")
+	fromAWS := fmt.Sprintf(federated, `{"environment_id":"aws1"}`)
+	for _, credentials := range []string{
+		fromAWS,
+		fmt.Sprintf(federated, `{"executable":{"command":"/bin/false"}}`),
+		`{"type":"impersonated_service_account","source_credentials":` + fromAWS + "}",
+	} {
+		m, _, signIn := start(t, model.Config{Model: "gemini"}, nil)
+		signIn(credentials)
+		if e := modeltest.RunErrand(t, m); e == nil || e.Kind != model.Auth || !strings.Contains(e.Message, "differs from that of the process") {
+			t.Errorf("%s: got %#v", credentials, e)
+		}
+	}
+}

@@ -72,6 +72,19 @@ func (e *endpoint) authorize(req *http.Request) (granted []string, err error) {
 	return granted, authFailure(err)
 }
 
+// sentSecrets finds the credentials in the request as it left, for a transport may have added some.
+func sentSecrets(res *http.Response) (secrets []string) {
+	if res.Request == nil {
+		return nil
+	}
+	for name := range res.Request.Header {
+		if namesSecret(name) {
+			secrets = append(secrets, credential(res.Request.Header.Get(name)))
+		}
+	}
+	return secrets
+}
+
 // authFailure gives an error that has no kind the kind Auth.
 func authFailure(err error) error {
 	if _, known := errors.AsType[*model.Error](err); err == nil || known {

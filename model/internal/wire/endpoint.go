@@ -20,6 +20,7 @@ import (
 const (
 	// A reasoning model, or a local one reading a long prompt, can be silent for minutes.
 	defaultIdleTimeout = 10 * time.Minute
+	fetchLimit         = 30 * time.Second
 	messageLimit       = 2000
 	// Anything shorter is a placeholder, and hiding it would only garble messages.
 	shortestSecret = 4
@@ -123,9 +124,13 @@ func checkHeader(h http.Header) error {
 
 // addSecret keeps value out of errors if its name suggests a credential.
 func (e *endpoint) addSecret(name, value string) {
-	if value != "" && containsAny(strings.ToLower(name), "auth", "key", "token", "secret", "cookie") {
+	if value != "" && namesSecret(name) {
 		e.secrets = append(e.secrets, credential(value))
 	}
+}
+
+func namesSecret(name string) bool {
+	return containsAny(strings.ToLower(name), "auth", "key", "token", "secret", "cookie")
 }
 
 // presentable makes err a [model.Error] that is safe to store and to print.
@@ -170,6 +175,13 @@ func Client(config model.Config) *http.Client {
 		return nil
 	}
 	return &c
+}
+
+// IssuerClient is a [Client] for fetching credentials, which must not take long.
+func IssuerClient(config model.Config) *http.Client {
+	c := Client(config)
+	c.Timeout = fetchLimit
+	return c
 }
 
 func newTransport(env func(...string) string) *http.Transport {

@@ -57,10 +57,12 @@ func (x *exchange) post(e *endpoint, pieces [][]byte) error {
 		return err
 	}
 	res, err := e.HTTPClient.Do(req) //nolint:bodyclose // close does
-	if err != nil {
+	if unsent, ok := errors.AsType[*model.Error](err); ok {
+		return unsent
+	} else if err != nil {
 		return x.unreachable(e.base.Host, err)
 	}
-	x.body = res.Body
+	x.body, x.granted = res.Body, append(x.granted, sentSecrets(res)...)
 	if res.StatusCode < http.StatusMultipleChoices {
 		return nil
 	}

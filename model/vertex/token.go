@@ -1,5 +1,4 @@
-// Package oauth authorizes requests with the tokens of an OAuth source.
-package oauth
+package vertex
 
 import (
 	"context"
@@ -7,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"time"
 
 	"golang.org/x/oauth2"
 
@@ -15,18 +13,14 @@ import (
 	"github.com/heddle-agent/heddle/model/internal/wire"
 )
 
-const fetchLimit = 30 * time.Second
-
-// Context is what a token source is to be made with. It outlives any one
+// issuerContext is what a token source is to be made with. It outlives any one
 // request, and reaches the issuer as c's model is reached.
-func Context(c model.Config) context.Context {
-	client := wire.Client(c)
-	client.Timeout = fetchLimit
-	return context.WithValue(context.Background(), oauth2.HTTPClient, client)
+func issuerContext(c model.Config) context.Context {
+	return context.WithValue(context.Background(), oauth2.HTTPClient, wire.IssuerClient(c))
 }
 
-// Authorize returns a [model.Config.Authorize]. remedy says what to do when the issuer refuses.
-func Authorize(source oauth2.TokenSource, remedy string) func(*http.Request) error {
+// authorize returns a [model.Config.Authorize].
+func authorize(source oauth2.TokenSource) func(*http.Request) error {
 	return func(req *http.Request) error {
 		// A source takes no context, so a cancelled request leaves its fetch behind.
 		var token *oauth2.Token
@@ -41,7 +35,7 @@ func Authorize(source oauth2.TokenSource, remedy string) func(*http.Request) err
 			return &model.Error{Kind: model.Transient, Message: "no access token came in time"}
 		case err := <-fetched:
 			if err != nil {
-				return failure(err, remedy)
+				return failure(err)
 			}
 		}
 		token.SetAuthHeader(req)
@@ -49,7 +43,7 @@ func Authorize(source oauth2.TokenSource, remedy string) func(*http.Request) err
 	}
 }
 
-func failure(err error, remedy string) error {
+func failure(err error) error {
 	_, passing := errors.AsType[net.Error](err)
 	if refusal, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		passing = refusal.Response.StatusCode >= http.StatusInternalServerError || refusal.Response.StatusCode == http.StatusTooManyRequests
@@ -59,5 +53,5 @@ func failure(err error, remedy string) error {
 	if passing {
 		return &model.Error{Kind: model.Transient, Message: "no access token: " + err.Error()}
 	}
-	return &model.Error{Kind: model.Auth, Message: "no access token; " + remedy + ": " + err.Error()}
+	return &model.Error{Kind: model.Auth, Message: "no access token; " + signIn + ": " + err.Error()}
 }
