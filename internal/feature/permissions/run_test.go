@@ -152,6 +152,7 @@ func TestUnattended(t *testing.T) {
 	if !q.Words || len(q.Choices) != 2 {
 		t.Errorf("asked %+v", q)
 	}
+	a.play(scripted.Call("ask", args{"question": " "})).says("give a question")
 }
 
 func TestRepeatsAreFolded(t *testing.T) {

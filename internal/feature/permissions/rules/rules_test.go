@@ -109,7 +109,8 @@ func TestABadRuleIsQuoted(t *testing.T) {
 
 func TestWhatIsTooTangledIsUnsure(t *testing.T) {
 	set := parse(t, []string{"*"}, []string{"git clean *"})
-	expect(t, set, rules.Unsure, strings.Repeat("env --a ", 5000)+"ls", strings.Repeat("eval ", 20000)+"ls", strings.Repeat("ls;", 200_000))
+	expect(t, set, rules.Unsure, strings.Repeat("env --a ", 5000)+"ls", strings.Repeat("eval ", 20000)+"ls", strings.Repeat("ls;", 200_000),
+		strings.Repeat("( ", 30_000)+"ls"+strings.Repeat(" )", 30_000))
 	expect(t, set, rules.Allowed, "ls "+strings.Repeat("a ", 60_000))
 }
 

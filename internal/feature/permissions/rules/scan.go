@@ -6,9 +6,14 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// budget bounds the bytes parsed and the words looked at for one script, however
-// its wrappers nest. What lies beyond it is opaque.
-const budget = 512 << 10
+// What lies beyond these bounds is opaque.
+const (
+	// budget is the bytes parsed and the words looked at for one script, however its wrappers nest.
+	budget = 512 << 10
+	// maxScript and maxOperators bound the depth of a parse, which takes kilobytes of stack a level.
+	maxScript    = 128 << 10
+	maxOperators = 8 << 10
+)
 
 // part is one simple command that a script may run.
 type part struct {
@@ -43,7 +48,9 @@ func (s *scan) afford(cost int) bool {
 }
 
 func (s *scan) script(text string, dialect syntax.LangVariant) {
-	if !s.afford(len(text)) {
+	operators := strings.Count(text, "(") + strings.Count(text, "{") + strings.Count(text, "|") + strings.Count(text, "&")
+	if len(text) > maxScript || operators > maxOperators || !s.afford(len(text)) {
+		s.opaque = true
 		return
 	}
 	s.opaque = s.opaque || misleads(text)
