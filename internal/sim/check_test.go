@@ -13,6 +13,7 @@ import (
 // result is what a play came to, in a form that leaves out its timing.
 type result struct {
 	commits, moves, compactions int
+	asking                      []int
 	// transcripts and outcomes are by strand.
 	transcripts, outcomes map[string][]string
 	// scarred says that some call was interrupted, so the transcript may differ.
@@ -21,7 +22,7 @@ type result struct {
 
 // check holds the stored session against everything that the world saw.
 func (p *play) check() result {
-	r := result{commits: p.commits, moves: p.moves, transcripts: map[string][]string{}, outcomes: map[string][]string{}}
+	r := result{commits: p.commits, moves: p.moves, asking: p.asking, transcripts: map[string][]string{}, outcomes: map[string][]string{}}
 	branches := map[string][]record.Entry{}
 	for e, err := range engine.Entries(p.engine.Reader(), 0) {
 		if err != nil {
@@ -57,6 +58,7 @@ func (p *play) check() result {
 			p.checkCalls(messages)
 		}
 		p.checkRuns(branch)
+		p.checkQuestions(branch)
 	}
 	p.checkInputs(branches)
 	p.checkLedger(replies)

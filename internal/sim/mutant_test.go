@@ -27,6 +27,13 @@ func TestMutants(t *testing.T) {
 		{"drops a late steer", "planner/end.go", "len(r.Notes) > 0 || s.steered()", "len(r.Notes) > 0", "no reply to"},
 		{"loses a waiting result", "engine/persist.go", "b.Calls[p.Index].Result = &p.Result", "b.Calls[p.Index].Started = false", "left behind"},
 		{"does not charge a lost attempt", "planner/ask.go", "s.charge(record.Charge{Attempt: record.AttemptLost})", "", "the ledger has"},
+		{"takes any digest", "planner/question.go", "asked.Question.Digest != a.Digest", "false", "of another action"},
+		{"takes a changed action for the old one", "planner/question.go", "a.Question.Digest == p.Question.Digest", "true", "with consent to"},
+		{"does not spend consent", "planner/question.go", "slices.Delete(c.Asked, i, i+1), false,", "c.Asked, true,", "consent was used twice"},
+		{"keeps consent through an abort", "planner/question.go", "run.Aborted || c.Result != nil", "run.Aborted && a.Answer == nil || c.Result != nil", "got consent after"},
+		{"keeps a question through an abort", "planner/question.go", "run.Aborted || c.Result != nil", "c.Result != nil", "was still open"},
+		{"forgets that a call only waits", "planner/state.go", "`json:\"waiting,omitempty\"`", "`json:\"-\"`", "was only waiting"},
+		{"trusts a restarted call to ask", "planner/batch.go", "true, true, false, c.Acted", "true, true, c.Waiting, c.Acted", "not safe to replay"},
 	} {
 		t.Run(m.name, func(t *testing.T) {
 			path, _ := filepath.Abs(filepath.Join("..", m.file))

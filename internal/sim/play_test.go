@@ -29,6 +29,8 @@ const (
 	shutDown faultKind = "close"
 	steer    faultKind = "steer"
 	abort    faultKind = "abort"
+	approve  faultKind = "approve" // every pending question, at once
+	alter    faultKind = "alter"   // what each waiting call would do changes, or no longer needs consent
 )
 
 type fault struct {
@@ -47,7 +49,9 @@ type play struct {
 	random *rand.Rand
 	engine *engine.Engine
 
-	moves   int
+	moves int
+	// asking has the moves at which some question was pending.
+	asking  []int
 	unsent  []input
 	sent    []input
 	created bool
@@ -64,6 +68,9 @@ func (p *play) run(faults []fault) {
 	p.reopen()
 	for ; p.moves < maxMoves; p.moves++ {
 		p.rest()
+		if len(p.pending()) > 0 {
+			p.asking = append(p.asking, p.moves)
+		}
 		for _, f := range faults {
 			if f.at == p.moves {
 				p.inject(f.kind)
@@ -94,6 +101,8 @@ func (p *play) move() bool {
 		p.createStrands()
 	case len(p.unsent) > 0 && (p.waiting() == 0 || p.random.IntN(3) == 0):
 		p.send()
+	case len(p.pending()) > 0 && (p.waiting() == 0 || p.random.IntN(3) == 0):
+		p.answer(p.pending()[0])
 	case p.waiting() > 0:
 		p.openGate()
 	case len(busy) > 0:
@@ -167,10 +176,20 @@ func (p *play) inject(kind faultKind) {
 	busy := p.where(func(s record.StrandInfo) bool { return s.Open != "" })
 	switch {
 	case kind == kill:
+		waiting := p.onlyWaiting()
 		p.locked(func() { p.dead = true })
+		if p.rest(); len(p.faults) == 0 {
+			p.checkWaiting(waiting)
+		}
 	case kind == shutDown:
 		p.close()
 		p.reopen()
+	case kind == approve:
+		for _, q := range p.pending() {
+			p.answer(q)
+		}
+	case kind == alter:
+		p.alter()
 	case len(busy) == 0:
 	case kind == steer:
 		in := input{strand: busy[p.moves%len(busy)].Name, text: fmt.Sprint("steer-", len(p.sent)+len(p.unsent)), steer: true}
@@ -199,10 +218,11 @@ func (p *play) close() {
 }
 
 func (p *play) reopen() {
-	p.locked(func() { p.dead = false })
-	var err error
-	if p.engine, err = engine.Open(p.t.Context(), p.path, p.config()); err != nil {
-		p.t.Fatal(err)
+	for opened := false; !opened; {
+		p.locked(func() { p.dead = false })
+		var err error
+		p.engine, err = engine.Open(p.t.Context(), p.path, p.config())
+		opened = p.acknowledged(err)
 	}
 	p.acknowledged(p.engine.Proceed())
 }

@@ -89,7 +89,7 @@ func (s script) turn(task string, replies int) scripted.Turn {
 	r := s.random(task, replies)
 	for i := range 1 + r.IntN(4) {
 		a := args{Tag: fmt.Sprintf("%s/%d/%d", task, replies, i), File: fmt.Sprint("file", r.IntN(2))}
-		kinds := []string{"read", "read", "write", "write", "shell", "remote", "fail", "missing", "malformed"}
+		kinds := []string{"read", "read", "write", "write", "shell", "remote", "guarded", "guarded", "fail", "missing", "malformed"}
 		if kind := kinds[r.IntN(len(kinds))]; kind == "malformed" {
 			turn = turn.And("write", `{"tag":"`+a.Tag)
 		} else {

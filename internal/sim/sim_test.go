@@ -19,17 +19,19 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first script")
 )
 
-// TestSimulation spends half its schedules on every point of a few scripts, and
-// half on mixtures of faults in many.
+// TestSimulation spends a third of its schedules on the points where a question is pending,
+// a third on every point of a few scripts, and a third on mixtures of faults in many.
 func TestSimulation(t *testing.T) {
 	seed, compactions := *firstSeed, 0
-	for _, faultsFor := range []func(script, result) [][]fault{atEveryPoint, storms} {
+	for _, faultsFor := range []func(script, result) [][]fault{atEveryQuestion, atEveryPoint, storms} {
 		played, first := 0, seed
-		for ; played < *schedules/2 && !t.Failed(); seed++ {
+		for ; played < *schedules/3 && !t.Failed(); seed++ {
 			s, dir := script(seed), t.TempDir()
 			want := playOnce(t, dir, s, nil)
 			compactions += want.compactions
-			for _, faults := range faultsFor(s, want) {
+			all := faultsFor(s, want)
+			s.random("sample").Shuffle(len(all), reflect.Swapper(all))
+			for _, faults := range all[:min(len(all), *schedules/3-played)] {
 				if compare(t, faults, want, playOnce(t, dir, s, faults)); t.Failed() {
 					t.Fatalf("the script's seed is %d", seed)
 				}
@@ -64,6 +66,27 @@ func atEveryPoint(_ script, clean result) (all [][]fault) {
 	return all
 }
 
+// atEveryQuestion races an answer against all that can overtake it, at each point where a question is pending.
+func atEveryQuestion(_ script, clean result) (all [][]fault) {
+	for _, at := range clean.asking {
+		for _, race := range [][]faultKind{
+			{kill}, {shutDown}, {approve, abort}, {abort, approve}, {approve, kill}, {approve, shutDown},
+			{alter, kill}, {approve, alter, kill}, {kill, approve, abort},
+		} {
+			var faults []fault
+			for _, kind := range race {
+				faults = append(faults, fault{kind, at})
+			}
+			all = append(all, faults)
+		}
+		// A second crash finds the answer spent, or the call started again and under way.
+		for later := 1; later <= 4; later++ {
+			all = append(all, []fault{{approve, at}, {kill, at + later}}, []fault{{alter, at}, {kill, at}, {kill, at + later}})
+		}
+	}
+	return all
+}
+
 // storms has a crash after every commit of one play, and random mixtures of faults.
 func storms(s script, clean result) [][]fault {
 	all := make([][]fault, 6)
@@ -71,10 +94,10 @@ func storms(s script, clean result) [][]fault {
 		all[0] = append(all[0], fault{crashAfterCommit, at})
 	}
 	r := s.random("faults")
-	kinds := []faultKind{kill, shutDown, crashAfterCommit, failCommit, steer, abort}
+	kinds := []faultKind{kill, shutDown, crashAfterCommit, failCommit, steer, abort, alter}
 	for i := 1; i < len(all); i++ {
 		for range 2 + r.IntN(8) {
-			all[i] = append(all[i], fault{kinds[r.IntN(min(3+i, len(kinds)))], r.IntN(clean.moves)})
+			all[i] = append(all[i], fault{kinds[r.IntN(min(2+i, len(kinds)))], r.IntN(clean.moves)})
 		}
 	}
 	return all
@@ -99,7 +122,7 @@ func playOnce(t *testing.T, dir string, s script, faults []fault) (r result) {
 
 // compare wants crashes to change nothing but the results of the calls that they interrupt.
 func compare(t *testing.T, faults []fault, want, got result) {
-	if slices.ContainsFunc(faults, func(f fault) bool { return f.kind == steer || f.kind == abort }) {
+	if slices.ContainsFunc(faults, func(f fault) bool { return f.kind == steer || f.kind == abort || f.kind == alter }) {
 		return
 	}
 	if diff := cmp.Diff(want.outcomes, got.outcomes); diff != "" {

@@ -46,6 +46,7 @@ type world struct {
 	open      map[string]record.RunID
 	// aborted has each run whose abort was asked for, and whether that was acknowledged.
 	aborted map[record.RunID]bool
+	consents
 }
 
 func newWorld(s script) *world {
@@ -53,6 +54,7 @@ func newWorld(s script) *world {
 		script: s, gates: map[string]chan struct{}{}, faults: map[int]faultKind{},
 		effects: map[string]int{}, running: map[string]tool.Claim{}, attempts: map[string]int{}, last: map[string]model.Request{},
 		notBefore: map[string]time.Time{}, aborted: map[record.RunID]bool{}, open: map[string]record.RunID{},
+		consents: consents{edition: map[string]int{}, used: map[record.EntryID]bool{}, shown: map[string]string{}, winners: map[record.EntryID]string{}},
 	}
 }
 
@@ -195,10 +197,14 @@ func (w *world) tools() []tool.Tool {
 		{Name: "shell"},
 		{Name: "fail"},
 		{Name: "remote", Recover: w.recall},
+		{Name: "guarded"},
 	}
 	tool.Exclusive(&tools[2])
 	for i, t := range tools {
 		tools[i].Run = func(ctx context.Context, call tool.Call) (tool.Result, error) {
+			if t.Name == "guarded" {
+				return w.guarded(ctx, call)
+			}
 			var claim tool.Claim
 			if t.Claim != nil {
 				claim = t.Claim(call.Args)
