@@ -158,7 +158,7 @@ func keyed(params any) any {
 		return nil
 	}
 	copied := reflect.New(reflect.TypeOf(params))
-	mutation, ok := copied.Interface().(interface{ DefaultKey(string) })
+	mutation, ok := reflect.TypeAssert[interface{ DefaultKey(string) }](copied)
 	if !ok {
 		return params
 	}

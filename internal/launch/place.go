@@ -70,9 +70,13 @@ func (p place) dial() (*net.UnixConn, error) {
 		conn, err = net.DialUnix("unix", nil, address)
 	}
 	switch {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, syscall.ENOTDIR), errors.Is(err, syscall.ENOTSOCK):
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
 		return nil, ErrNotRunning
 	case err != nil:
+		// Where sockets are forbidden, as in some sandboxes, there is still no daemon if there is no socket.
+		if _, err := os.Lstat(p.socket()); err != nil {
+			return nil, ErrNotRunning
+		}
 		return nil, fmt.Errorf("cannot reach the daemon of %s: %w", p, err)
 	case !sameUser(conn):
 		conn.Close()

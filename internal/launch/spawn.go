@@ -87,8 +87,11 @@ func spawn(ctx context.Context, o Options, env []string, flags ...string) (err e
 	if err != nil {
 		return fmt.Errorf("cannot start the daemon: %w", err)
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- child.Wait() }()
+	exited := make(chan struct{})
+	go func() {
+		defer close(exited)
+		_ = child.Wait() // its state has all that the error would
+	}()
 
 	defer context.AfterFunc(ctx, func() { report.Close() })()
 	_ = report.SetReadDeadline(time.Now().Add(startTime)) // a pipe always takes one

@@ -50,6 +50,12 @@ func TestAClientThatNeverReadsIsDroppedAlone(t *testing.T) {
 	works(t, other)
 }
 
+// begin reads a stream's first item.
+func begin(t *testing.T, next func() (piece, error, bool)) {
+	_, err, _ := next()
+	must(t, err)
+}
+
 // drain reads a stream from its second item, and returns how many it had in order.
 func drain(t *testing.T, next func() (piece, error, bool)) (int, error) {
 	for n := 1; ; n++ {
@@ -68,7 +74,7 @@ func TestASlowStreamFailsBeforeItDelaysAnotherRequest(t *testing.T) {
 	s.hang(t.Context(), conn, "")
 	next, leave := iter.Pull2(count.Items(t.Context(), conn, flow{Count: rpc.MaxBacklog/size + 4, Size: size}))
 	defer leave()
-	next()
+	begin(t, next)
 	must(t, <-s.ended)
 	works(t, conn)
 	n, err := drain(t, next)
@@ -82,7 +88,7 @@ func TestAStreamOnItsOwnArrivesWholeAtAnySize(t *testing.T) {
 	const size, items = 1 << 20, rpc.MaxBacklog>>20 + 8
 	next, leave := iter.Pull2(count.Items(t.Context(), newServer(t, generous(), time.Hour).dial(), flow{Count: items, Size: size}))
 	defer leave()
-	next()
+	begin(t, next)
 	if n, err := drain(t, next); n != items || err != nil {
 		t.Errorf("got %d items, %v", n, err)
 	}
@@ -95,8 +101,10 @@ func BenchmarkDeltaTo100Clients(b *testing.B) {
 	for i := range feeds {
 		conn := s.dial()
 		go func() {
-			for sent := range deltas.Items(b.Context(), conn, text{}) {
-				arrived <- time.Since(sent)
+			for sent, err := range deltas.Items(b.Context(), conn, text{}) {
+				if err == nil {
+					arrived <- time.Since(sent)
+				}
 			}
 		}()
 		feeds[i] = <-s.began

@@ -105,7 +105,7 @@ func TestLeavingCancelsTheServersWork(t *testing.T) {
 	}
 
 	next, leave := iter.Pull2(count.Items(t.Context(), conn, flow{}))
-	next()
+	begin(t, next)
 	leave()
 	if err := <-s.ended; !errors.Is(err, context.Canceled) {
 		t.Error(err)
@@ -113,7 +113,9 @@ func TestLeavingCancelsTheServersWork(t *testing.T) {
 
 	failed = s.hang(t.Context(), conn, "")
 	conn.Close()
-	<-s.ended
+	if <-s.ended == nil {
+		t.Error("the request ended with no cause")
+	}
 	wantCode(t, <-failed, protocol.CodeUnavailable, "lost")
 }
 
