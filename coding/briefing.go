@@ -122,7 +122,7 @@ func (f *feature) news(ctx context.Context, turn *heddle.Turn) error {
 
 func (f *feature) compare(ctx context.Context, turn *heddle.Turn) (now []section, before briefing, err error) {
 	if before, err = load[briefing](turn.State, briefingKey); err == nil {
-		now, err = f.sections(ctx, "")
+		now, err = f.sections(ctx, turn.Dir)
 	}
 	return now, before, err
 }
