@@ -2,7 +2,10 @@ package sandbox
 
 import (
 	"os/exec"
+	"runtime"
 	"testing"
+
+	"github.com/heddle-agent/heddle/record"
 )
 
 func BenchmarkOpen(b *testing.B) {
@@ -48,4 +51,34 @@ func BenchmarkCommand(b *testing.B) {
 			f.must(err)
 		}
 	})
+}
+
+// BenchmarkIdleSession reports the heap of a session that has run a command and rested.
+func BenchmarkIdleSession(b *testing.B) {
+	f := outsideTmp(b).repo()
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc + stats.StackInuse)
+	}
+	before := heap()
+	for b.Loop() {
+		f.sandbox = nil
+		f.run("true")
+		f.await("it rests", f.sandbox.Rest)
+	}
+	b.ReportMetric((heap()-before)/float64(b.N), "B/session")
+}
+
+func BenchmarkRememberedRight(b *testing.B) {
+	f := outsideTmp(b).repo()
+	f.write("~/out/a", "")
+	for name, rights := range map[string][]record.Right{"none": nil, "write": f.rights(record.RightWrite, "~/out")} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				f.runAs(Script{Text: "true", Rights: rights})
+			}
+		})
+	}
 }

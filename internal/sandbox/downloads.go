@@ -16,9 +16,19 @@ type downloads struct {
 	expected bool
 	// modules and crates choose the private cache for Go and cargo.
 	modules, crates bool
+	// newest is set if Go will ask what versions there are, which a cache would answer wrongly.
+	newest bool
 }
 
-var goDownload = regexp.MustCompile(`\bgo\s+(get|mod\s+(download|tidy|vendor)|(install|run)\s.*@)`)
+const (
+	goDownload = `\bgo\s+(get|mod\s+(download|tidy|vendor)|(install|run)\s.*@)`
+	goQuery    = `(?m)\bgo\s+(\w+\s.*@(latest|upgrade|patch)|get\s[^@;&|]*($|[;&|])|(get|list)\s(.*\s)?-(u|versions)\b)`
+)
+
+// runsGo compiles its pattern only for a script that could match it.
+func runsGo(script, pattern string) bool {
+	return strings.Contains(script, "go ") && regexp.MustCompile(pattern).MatchString(script)
+}
 
 func (s *Sandbox) downloadsFor(script string, hosts bool) downloads {
 	p := s.policy
@@ -26,10 +36,11 @@ func (s *Sandbox) downloadsFor(script string, hosts bool) downloads {
 		return downloads{}
 	}
 	expected, cache := hosts || p.Network, p.Private+cacheDir
+	newest := runsGo(script, goQuery)
 	return downloads{
-		expected: expected,
-		modules:  expected || exists(p.privateModules()) || s.lacksModules() || goDownload.MatchString(script),
-		crates:   expected || exists(cache+"/cargo/registry"),
+		expected: expected, newest: newest,
+		modules: expected || newest || exists(p.privateModules()) || s.lacksModules() || runsGo(script, goDownload),
+		crates:  expected || exists(cache+"/cargo/registry"),
 	}
 }
 
@@ -70,7 +81,11 @@ func (p *policy) downloadVariables(d downloads) (vars []string) {
 	}
 	cache := p.Private + cacheDir
 	if d.modules {
-		vars = append(vars, "GOMODCACHE="+p.privateModules(), "GOPATH="+cache+"/go", "GOPROXY="+p.goProxy())
+		sources := p.goProxy()
+		if d.newest {
+			_, sources, _ = strings.Cut(sources, "/cache/download,")
+		}
+		vars = append(vars, "GOMODCACHE="+p.privateModules(), "GOPATH="+cache+"/go", "GOPROXY="+sources)
 	}
 	if d.crates {
 		vars = append(vars, "CARGO_HOME="+cache+"/cargo")

@@ -96,6 +96,9 @@ func explainNetwork(line string) Denial {
 
 // blame returns the denial of a path, if the rules account for how an operation on it failed.
 func (s *Sandbox) blame(r *rules, path, dir string, writing, refused bool) Denial {
+	if strings.HasPrefix(path, ".git/") && !exists(dir+"/.git") {
+		dir = s.policy.top // git names its files from there
+	}
 	name := realPath(absolute(path, dir, s.policy.home))
 	at := r.at(name)
 	switch {

@@ -16,22 +16,29 @@ import (
 type placeholders []placeholder
 
 type placeholder struct {
-	name string
-	made stamp
+	name  string
+	inode uint64
 }
 
 // prepare fits terms to a command: a jail can open only what exists, and goes on
-// showing that file if another takes its name.
-func (t *terms) prepare(r *rules, base view, script string) (made placeholders, err error) {
+// showing that file if another takes its name. The notices are for a command that fails.
+func (t *terms) prepare(r *rules, base view, script string) (made placeholders, notices []string) {
 	var granted []record.Right
 	for _, right := range t.granted {
 		name, dir := right.Target, filepath.Dir(right.Target)
 		write := right.Kind == record.RightWrite && !t.readOnly
 		inPlace := write && r.onHost(dir) == writable && base.onHost(name) == writable
 		if write && !inPlace && !exists(name) {
-			if err := made.create(name, looksLikeFile(name, script)); err != nil {
-				made.remove(func(string) bool { return false })
-				return nil, fmt.Errorf("sandbox: create %s for the command to write: %w", name, err)
+			file, kind := looksLikeFile(name, script), "directory"
+			if file {
+				kind = "file"
+			}
+			outcome := "so it was made as an empty " + kind + ". If that is wrong, use the right to its directory."
+			if err := made.create(name, file); err != nil {
+				outcome = "and it could not be made: " + err.Error()
+			}
+			if strings.Contains(script, filepath.Base(name)) {
+				notices = append(notices, "The sandbox can open "+name+" only if it exists, "+outcome)
 			}
 		}
 		if !inPlace {
@@ -42,7 +49,7 @@ func (t *terms) prepare(r *rules, base view, script string) (made placeholders, 
 		}
 	}
 	t.granted = granted
-	return made, nil
+	return made, notices
 }
 
 // looksLikeFile guesses, as a right does not say whether its path will be a directory.
@@ -67,7 +74,7 @@ func (ps *placeholders) create(name string, file bool) error {
 	if err := makeEmpty(name, file, 0o777); err != nil {
 		return err
 	}
-	*ps = append(*ps, placeholder{name, stampOf(name)})
+	*ps = append(*ps, placeholder{name, stampOf(name).inode})
 	return nil
 }
 
@@ -90,7 +97,7 @@ func makeEmpty(name string, file bool, mode os.FileMode) error {
 // remove takes away those that are still empty and not wanted.
 func (ps placeholders) remove(wanted func(name string) bool) {
 	for _, p := range slices.Backward(ps) {
-		if !wanted(p.name) && stampOf(p.name).inode == p.made.inode {
+		if !wanted(p.name) && stampOf(p.name).inode == p.inode {
 			removeEmpty(p.name)
 		}
 	}

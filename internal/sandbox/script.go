@@ -55,10 +55,7 @@ func (s *Sandbox) Shell(ctx context.Context, script Script) (exit Exit, err erro
 			return Exit{}, err
 		}
 	}
-	made, err := t.prepare(s.guard.current.Load(), s.policy.view, script.Text)
-	if err != nil {
-		return Exit{}, err
-	}
+	made, notices := t.prepare(s.guard.current.Load(), s.policy.view, script.Text)
 	// A script that names a path and succeeds may have meant to make it empty.
 	defer made.remove(func(name string) bool {
 		return err == nil && exit.Code == 0 && strings.Contains(script.Text, filepath.Base(name))
@@ -68,7 +65,10 @@ func (s *Sandbox) Shell(ctx context.Context, script Script) (exit Exit, err erro
 		return Exit{}, err
 	}
 	defer leave()
-	return member.script(ctx, script)
+	if exit, err = member.script(ctx, script); exit.Code != 0 {
+		exit.Notices = append(exit.Notices, notices...)
+	}
+	return exit, err
 }
 
 func (s *Sandbox) script(ctx context.Context, script Script) (Exit, error) {

@@ -6,7 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -37,19 +37,18 @@ func Target(text string) (string, error) {
 	return net.JoinHostPort(name, strconv.FormatUint(port, 10)), nil
 }
 
-// A name that ends in a number, such as 0x7f.1, is an address in disguise to some resolvers.
-var (
-	hostName  = regexp.MustCompile(`^([a-z0-9_-]+\.)*[a-z0-9_-]+$`)
-	disguised = regexp.MustCompile(`(^|\.)([0-9]+|0x[0-9a-f]*)$`)
-)
-
 func canonicalName(name string) (string, bool) {
 	if address, err := netip.ParseAddr(name); err == nil {
 		return address.Unmap().String(), address.Zone() == ""
 	}
 	const longest = 253
 	name, err := idna.ToASCII(strings.ToLower(strings.TrimSuffix(name, ".")))
-	return name, err == nil && len(name) <= longest && hostName.MatchString(name) && !disguised.MatchString(name)
+	labels := strings.Split(name, ".")
+	// A name that ends in a number, such as 0x7f.1, is an address in disguise to some resolvers.
+	last := labels[len(labels)-1]
+	disguised := strings.Trim(last, "0123456789") == "" || strings.HasPrefix(last, "0x")
+	plain := strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789-_.") == "" && !slices.Contains(labels, "")
+	return name, err == nil && len(name) <= longest && plain && !disguised
 }
 
 // internal reports whether an address belongs to this machine or a network behind it.
