@@ -36,14 +36,16 @@ func TestMain(m *testing.M) {
 
 // user is someone with a home, a project and a provider.
 type user struct {
-	t             *testing.T
+	t             testing.TB
 	home, project string
 	env           []string
 	server        *modeltest.Server
 }
 
-func newUser(t *testing.T, script modeltest.Script, limits ...modeltest.Option) *user {
-	t.Parallel()
+func newUser(t testing.TB, script modeltest.Script, limits ...modeltest.Option) *user {
+	if test, ok := t.(*testing.T); ok {
+		test.Parallel()
+	}
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -94,7 +96,7 @@ func (o *output) String() string {
 
 type process struct {
 	*exec.Cmd
-	t              *testing.T
+	t              testing.TB
 	stdout, stderr output
 	// ended is closed once the process has been waited for.
 	ended chan struct{}

@@ -113,8 +113,8 @@ func (h headless) runOn(ctx context.Context, s server) error {
 		return err
 	case err != nil:
 		return h.view.fail(t.id, err)
-	case outcome == nil:
-		return h.view.detached(t.id)
+	case h.detach:
+		return h.view.detached(t.id, outcome)
 	}
 	if err := h.view.ended(t.id, *outcome); err != nil || outcome.Status == record.Completed {
 		return err
@@ -161,10 +161,6 @@ func (h headless) leave(ctx context.Context, t target, opened protocol.Opened) (
 	_, over, err := h.start(ctx, t, opened)
 	if err == nil {
 		h.checkJail(ctx, t)
-	}
-	// A script takes the id from standard output, so there an old answer must not stand in for it.
-	if _, plain := h.view.(*plainView); plain {
-		over = nil
 	}
 	return over, err
 }

@@ -18,8 +18,8 @@ type view interface {
 	opened(session protocol.Opened, resuming bool)
 	event(record.Event)
 	warn(text string)
-	// detached shows that the run is left to the daemon.
-	detached(session string) error
+	// detached shows that the run is left to the daemon or, if there is an outcome, that it was over already.
+	detached(session string, over *record.Outcome) error
 	ended(session string, outcome record.Outcome) error
 	// fail shows that there will be no outcome, and returns the command's error.
 	fail(session string, err error) error
@@ -75,7 +75,7 @@ func (v *plainView) warn(text string) {
 	v.sys.say("warning: %s", text)
 }
 
-func (v *plainView) detached(session string) error {
+func (v *plainView) detached(session string, _ *record.Outcome) error {
 	_, err := fmt.Fprintln(v.sys.Stdout, session)
 	return err
 }

@@ -58,7 +58,10 @@ func (v *jsonView) warn(text string) {
 	v.sys.say("warning: %s", text)
 }
 
-func (v *jsonView) detached(session string) error {
+func (v *jsonView) detached(session string, over *record.Outcome) error {
+	if over != nil {
+		return v.ended(session, *over)
+	}
 	return v.write(jsonResult{Type: "result", Status: string(protocol.Running), Session: session})
 }
 
