@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/heddle-agent/heddle/internal/feature/redact"
@@ -50,8 +51,9 @@ models.m = { dialect = "openai-chat", id = "test", base_url = %q, api_key_env = 
 	u.has(u.lastRequest().Results(), "Nothing was run")
 	u.is(u.read(".env"), "KEY="+modeltest.Key+"\n")
 	u.is(filepath.WalkDir(u.path("~/.heddle"), func(path string, _ fs.DirEntry, err error) error {
-		stored, _ := os.ReadFile(path)
-		u.lacks(string(stored), modeltest.Key)
+		if stored, _ := os.ReadFile(path); strings.Contains(string(stored), modeltest.Key) {
+			t.Errorf("%s holds the key", path)
+		}
 		return err
 	}), nil)
 

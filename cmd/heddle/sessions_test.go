@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -127,7 +128,7 @@ func TestEverySessionCommandHasAnExample(t *testing.T) {
 		u.has(help, "Examples:")
 		for line := range strings.Lines(u.out(append(append([]string{"__complete"}, path...), "")...)) {
 			if name, _, ok := strings.Cut(line, "\t"); ok && name[0] != '-' {
-				visit(append(path[:len(path):len(path)], name)...)
+				visit(append(slices.Clip(path), name)...)
 			}
 		}
 	}

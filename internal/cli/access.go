@@ -39,7 +39,7 @@ func (sys System) asOwner(cmd *cobra.Command, act func(ctx context.Context, s se
 		if err != nil {
 			return err
 		}
-		defer s.close()
+		defer s.Close()
 		return act(cmd.Context(), s, args)
 	}
 	return cmd

@@ -32,7 +32,7 @@ func (sys System) completeSession(cmd *cobra.Command, _ []string, prefix string)
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
-	defer s.close()
+	defer s.Close()
 	sessions, _ := protocol.SessionList.Call(cmd.Context(), s, protocol.ListRequest{Archived: cmd.Name() == "restore"}) // a shell has nowhere to show the error
 	var ids []string
 	for _, s := range sessions {

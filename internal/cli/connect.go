@@ -20,12 +20,15 @@ import (
 // server is whatever holds the sessions that a command is about.
 type server struct {
 	protocol.Conn
-	close func() error
+	end func() error
 	// inProcess says that it ends with this command.
 	inProcess bool
 	// joined is the user's name for it, if it is another person's.
 	joined string
 }
+
+// Close ends the connection or, in process, the server with its sessions and jobs.
+func (s server) Close() error { return s.end() }
 
 // key makes a request safe to send again, which only a wire can call for.
 func (s server) key() string {
@@ -46,7 +49,7 @@ const (
 // inProcess serves a state directory. A model, if there is one, stands in for all others.
 func (sys System) inProcess(dir home.Dir, standIn model.Model) server {
 	s := daemon.New(daemon.Config{Home: dir, Env: sys.Env, Release: version(), Model: standIn})
-	return server{Conn: s.Owner(), inProcess: true, close: func() error { return s.Shutdown(context.Background()) }}
+	return server{Conn: s.Owner(), inProcess: true, end: func() error { return s.Shutdown(context.Background()) }}
 }
 
 // local returns the server of the user's own sessions.
@@ -61,7 +64,7 @@ func (sys System) local(ctx context.Context, n need) (server, error) {
 	} else if err != nil {
 		return server{}, err
 	}
-	return server{Conn: conn, close: conn.Close}, nil
+	return server{Conn: conn, end: conn.Close}, nil
 }
 
 // reach returns the server that --server names, or else the one that has the session id.
@@ -146,7 +149,7 @@ func (sys System) onSession(cmd *cobra.Command, n need, act action) *cobra.Comma
 		if t.server, err = sys.reach(cmd, t.id, n); err != nil {
 			return err
 		}
-		defer t.close()
+		defer t.Close()
 		if t.id, err = t.resolve(cmd.Context(), absolute(dir)); err != nil {
 			return err
 		}

@@ -61,7 +61,7 @@ func (h headless) choose(ctx context.Context) (server, error) {
 		if err != nil || s.inProcess || h.heldBy(ctx, s) {
 			return s, err
 		}
-		_ = s.close()
+		_ = s.Close()
 	}
 	dir, err := home.Find(h.sys.Env)
 	if err != nil {
@@ -102,7 +102,7 @@ func (h headless) runOn(ctx context.Context, s server) error {
 	if outcome != nil && s.inProcess {
 		h.warnOfJobs(ctx, t)
 	}
-	if closeErr := s.close(); closeErr != nil && err == nil {
+	if closeErr := s.Close(); closeErr != nil && err == nil {
 		h.view.warn(closeErr.Error())
 	}
 	if errors.Is(err, errLeft) || err == nil && outcome == nil {

@@ -80,7 +80,7 @@ func (f joinFlags) join(ctx context.Context, sys System, l link) error {
 	if err != nil {
 		return err
 	}
-	defer invited.close()
+	defer invited.Close()
 	if m.Token, err = sys.tokenFor(ctx, m); err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (sys System) tokenFor(ctx context.Context, m membership) (string, error) {
 	}
 	s, err := sys.dial(ctx, m, m.Token)
 	if err == nil {
-		defer s.close()
+		defer s.Close()
 		err = do(ctx, s, protocol.DaemonStatus, protocol.None{})
 	}
 	if protocol.CodeOf(err) == protocol.CodeUnauthorized {

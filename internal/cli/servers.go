@@ -38,7 +38,7 @@ func (sys System) dial(ctx context.Context, m membership, secret string) (server
 	if err != nil {
 		return server{}, err
 	}
-	return server{Conn: conn, close: conn.Close}, nil
+	return server{Conn: conn, end: conn.Close}, nil
 }
 
 func (sys System) memberships() (memberships, error) {

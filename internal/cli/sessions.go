@@ -65,7 +65,7 @@ func (sys System) listCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		defer s.close()
+		defer s.Close()
 		sessions, err := protocol.SessionList.Call(cmd.Context(), s, req)
 		if err != nil {
 			return err
