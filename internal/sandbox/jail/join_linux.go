@@ -1,6 +1,7 @@
 package jail
 
 import (
+	"errors"
 	"runtime"
 	"syscall"
 	"unsafe"
@@ -47,7 +48,7 @@ func join() (status int) {
 	syscall.Close(Control)
 	for status = int(errno); ; {
 		var ended syscall.WaitStatus
-		if _, err := syscall.Wait4(-1, &ended, 0, nil); err == syscall.ECHILD { //nolint:errorlint // an Errno, never wrapped
+		if _, err := syscall.Wait4(-1, &ended, 0, nil); errors.Is(err, syscall.ECHILD) {
 			return status
 		}
 		status = max(status, ended.ExitStatus())
