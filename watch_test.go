@@ -185,8 +185,8 @@ func BenchmarkDeltaTo100Watchers(b *testing.B) {
 	var seen sync.WaitGroup
 	for range 100 {
 		go func() {
-			for e := range s.Events(b.Context(), heddle.Watch{Previews: true}) {
-				if e.Text != "" {
+			for e, err := range s.Events(b.Context(), heddle.Watch{Previews: true}) {
+				if err == nil && e.Text != "" {
 					seen.Done()
 				}
 			}

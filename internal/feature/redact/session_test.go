@@ -39,13 +39,13 @@ func TestAReplyIsRedactedWhileItStreams(t *testing.T) {
 }
 
 func TestNoQuestionOrRecoveredResultHoldsASecret(t *testing.T) {
-	asked, recovered := make(chan error), false
+	asked, release, recovered := make(chan error), make(chan struct{}), false
 	act := tool.Tool{Name: "act", Run: func(ctx context.Context, call tool.Call) (tool.Result, error) {
 		_, err := call.Ask(ctx, tool.Ask{Given: &record.Answer{Allow: true, Text: key}, Question: record.Question{
 			Text: key, Action: key, Keeps: key, Basis: key, Choices: []string{key}, Rights: []record.Right{{Target: key}},
 		}})
 		asked <- err
-		<-asked // it outlives the session, as in a crash
+		<-release // it outlives the session, as in a crash
 		return tool.Result{}, nil
 	}, Recover: func(context.Context, tool.Call) (tool.Fate, tool.Result) {
 		recovered = true
@@ -66,7 +66,7 @@ func TestNoQuestionOrRecoveredResultHoldsASecret(t *testing.T) {
 	if err != nil || <-asked != nil {
 		t.Fatal("the call did not ask", err)
 	}
-	defer close(asked)
+	defer close(release)
 	now, cancel := context.WithCancel(t.Context())
 	cancel()
 	_ = s.Shutdown(now) // it names the call that is left
