@@ -12,13 +12,15 @@ type FileChanges struct {
 
 // FileChange is a change to one file.
 type FileChange struct {
-	// Path is relative to the workspace, if it is inside it.
+	// Path is relative to the workspace, if it is inside it. A directory's ends in "/".
 	Path   string     `json:"path"`
 	Action FileAction `json:"action"`
 	// Diff is a bounded unified diff.
 	Diff string `json:"diff,omitempty"`
 	// Conflict says why a rewind leaves the file alone unless it is forced.
 	Conflict string `json:"conflict,omitempty"`
+	// Merged says that a rewind keeps what someone else changed elsewhere in the file.
+	Merged bool `json:"merged,omitempty"`
 }
 
 // FileAction says how a file changes.

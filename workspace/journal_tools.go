@@ -1,0 +1,110 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/heddle-agent/heddle/internal/sandbox"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/workspace/internal/snapshot"
+	"github.com/heddle-agent/heddle/workspace/internal/undo"
+)
+
+// Write implements [Workspace].
+func (j *Journal) Write(ctx context.Context, request Write) (Change, error) {
+	return j.tool(ctx, request.Path, request.Rights, request.Preview, func() (Change, error) { return j.Local.Write(ctx, request) })
+}
+
+// Edit implements [Workspace].
+func (j *Journal) Edit(ctx context.Context, request Edit) (Change, error) {
+	return j.tool(ctx, request.Path, request.Rights, request.Preview, func() (Change, error) { return j.Local.Edit(ctx, request) })
+}
+
+// tool makes a change once what it would replace is on disk.
+func (j *Journal) tool(ctx context.Context, name string, rights []record.Right, preview bool, apply func() (Change, error)) (change Change, err error) {
+	if preview {
+		return apply()
+	}
+	at, denied := j.writable(name, rights)
+	if denied != nil {
+		return apply() // which words the refusal
+	}
+	granted := false
+	if len(rights) > 0 {
+		plain, _ := j.writable(name, nil)
+		granted = plain != at
+		if _, guarded := j.admit(at.Name, granted); guarded != nil {
+			_ = j.do(ctx, func(context.Context) error { // nothing is lost but the mention
+				return j.store.Append(snapshot.Record{Event: snapshot.Gap, Stamp: j.now(), Key: at.Name, Text: "the guarded file " + j.info.Rel(at.Name)}, false)
+			})
+			return apply()
+		}
+	}
+	applied := false
+	failure := j.do(ctx, func(ctx context.Context) error {
+		if j.span != nil {
+			if err := j.edge(ctx); err != nil {
+				return err
+			}
+		}
+		intent, failure := j.intent(at, granted)
+		if failure == nil {
+			failure = j.store.Append(intent, true)
+		}
+		if failure != nil {
+			return failure
+		}
+		applied = true
+		change, err = apply()
+		return j.finishTool(j.life, intent, false)
+	})
+	if !applied {
+		return Change{}, refusal(fmt.Errorf("cannot save %s for a rewind: %w", j.info.Rel(at.Name), failure))
+	}
+	return change, err // if only its outcome was not recorded, the next turn finds it
+}
+
+// intent captures a file, and notes those of its parents that are missing.
+func (j *Journal) intent(at sandbox.Path, granted bool) (r snapshot.Record, err error) {
+	r = snapshot.Record{Event: snapshot.Intent, Stamp: j.now()}
+	for orphan := true; orphan && err == nil; at.Name, at.Host = filepath.Dir(at.Name), filepath.Dir(at.Host) {
+		change := snapshot.Change{Path: j.info.Rel(at.Name), Granted: granted}
+		var content []byte
+		change.Before, content, orphan = undo.Read(at)
+		change.Before, err = j.store.Keep(change.Before, content)
+		r.Changes = append(r.Changes, change)
+	}
+	return r, err
+}
+
+// finishTool records what became of an intent's paths.
+func (j *Journal) finishTool(ctx context.Context, intent snapshot.Record, crashed bool) error {
+	r := snapshot.Record{Event: snapshot.Tool, Stamp: intent.Stamp}
+	for _, change := range intent.Changes {
+		at, denied := j.admit(change.Path, change.Granted)
+		if denied != nil {
+			continue
+		}
+		after, content, _ := undo.Read(at)
+		after, err := j.store.Keep(after, content)
+		if err != nil {
+			return err
+		}
+		if change.After, change.Unsure = after, crashed; change.After != change.Before || after.Kind == snapshot.Full {
+			r.Changes = append(r.Changes, change)
+		}
+	}
+	if err := j.store.Append(r, false); err != nil || j.span == nil {
+		return err
+	}
+	// A command is running, and must not be given this change as well.
+	err := j.look(ctx, j.span, func(seen *snapshot.Change) bool {
+		return !slices.ContainsFunc(r.Changes, func(own snapshot.Change) bool { return own.Path == seen.Path })
+	})
+	if err != nil {
+		return err
+	}
+	return j.openSpan()
+}

@@ -1,0 +1,205 @@
+package workspace
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/heddle-agent/heddle/internal/sandbox"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/workspace/internal/snapshot"
+	"github.com/heddle-agent/heddle/workspace/internal/undo"
+)
+
+// Errors of [Journal.Rewind]. After each, no file has changed.
+var (
+	ErrPlanChanged   = errors.New("files have changed since the preview; preview the rewind again")
+	ErrNothingToUndo = errors.New("there is no rewind of files to undo")
+	ErrCommandRuns   = errors.New("a command is running; stop it or wait for it, then rewind")
+)
+
+// Rewind asks for files to be taken back.
+type Rewind struct {
+	// Key, if set, makes a repeated request act once and get the same answer.
+	Key string
+	// To is an entry. What the session did to files since its commit is undone,
+	// earlier rewinds included, so it may be later than the last rewind's.
+	To record.EntryID
+	// Undo takes back the latest rewind, in place of To. That is a rewind too.
+	Undo bool
+	// Force overwrites the files that are in conflict. What they held is saved.
+	Force bool
+	// Preview returns the plan and does not follow it.
+	Preview bool
+	// Digest, if set, must be the plan's.
+	Digest string
+}
+
+// Diff returns the net changes that the session has made.
+func (j *Journal) Diff(ctx context.Context) (changes record.FileChanges, err error) {
+	err = j.do(ctx, func(ctx context.Context) error {
+		history, err := j.history(ctx)
+		if err == nil {
+			changes = undo.Net(j.disk(), history.Since(0), j.unseen(history, 0))
+		}
+		return err
+	})
+	return changes, err
+}
+
+// Rewind takes files back, and returns what it did. A file with a conflict is
+// left alone unless that is forced. One that could not be restored is uncovered.
+func (j *Journal) Rewind(ctx context.Context, request Rewind) (answer record.FileChanges, err error) {
+	var refused error
+	err = j.do(ctx, func(ctx context.Context) error {
+		history, err := j.history(ctx)
+		if err != nil {
+			return err
+		}
+		if done, ok := history.LastRewind(request.Key); ok && request.Key != "" && !request.Preview {
+			return json.Unmarshal([]byte(done.Text), &answer)
+		}
+		changes, unseen := history.Since(request.To), j.unseen(history, request.To)
+		if last, ok := history.LastRewind(""); request.Undo && !ok {
+			refused = ErrNothingToUndo
+			return nil
+		} else if request.Undo {
+			changes, unseen = (&snapshot.History{Operations: []snapshot.Record{last}}).Since(0), nil
+		}
+		plan, err := undo.NewPlan(ctx, j.disk(), changes, request.Force)
+		if err != nil {
+			return err
+		}
+		switch answer = plan.Report(unseen); {
+		case request.Digest != "" && request.Digest != answer.Digest:
+			refused = ErrPlanChanged
+		case request.Preview:
+		case j.span != nil:
+			refused = ErrCommandRuns
+		default:
+			answer, err = j.follow(plan, request.Key, answer)
+		}
+		return err
+	})
+	if err = errors.Join(err, refused); err != nil {
+		return record.FileChanges{}, err
+	}
+	return answer, nil
+}
+
+// follow puts a plan on disk, with all that it overwrites, and only then follows it.
+func (j *Journal) follow(plan *undo.Plan, key string, answer record.FileChanges) (record.FileChanges, error) {
+	changes, err := plan.Save()
+	if err != nil {
+		return answer, err
+	}
+	text, err := json.Marshal(answer)
+	if err != nil {
+		return answer, err
+	}
+	r := snapshot.Record{Event: snapshot.Plan, Stamp: j.now(), Key: key, Text: string(text), Changes: changes}
+	if err := j.store.Append(r, true); err != nil {
+		return answer, err
+	}
+	return j.finishRewind(r)
+}
+
+// finishRewind makes a plan's changes, or those that a crash left unmade.
+func (j *Journal) finishRewind(r snapshot.Record) (answer record.FileChanges, err error) {
+	if err := json.Unmarshal([]byte(r.Text), &answer); err != nil {
+		return answer, err
+	}
+	made, failed := undo.Apply(j.disk(), r.Changes)
+	answer.Files = slices.DeleteFunc(answer.Files, func(f record.FileChange) bool { return failed[strings.TrimSuffix(f.Path, "/")] != "" })
+	answer.Uncovered = append(undo.Uncovered(failed), answer.Uncovered...)
+	text, err := json.Marshal(answer)
+	if err != nil {
+		return answer, err
+	}
+	r.Event, r.Changes, r.Text = snapshot.Rewind, made, string(text)
+	return answer, j.store.Append(r, true)
+}
+
+// history reads the log, with what running commands have done so far.
+func (j *Journal) history(ctx context.Context) (h *snapshot.History, err error) {
+	if len(j.commands) > 0 {
+		if err := j.edge(ctx); err != nil {
+			return nil, err
+		}
+	}
+	h = &snapshot.History{}
+	return h, j.store.Records(h.Add)
+}
+
+// unseen lists where commands since an entry may have changed files without the journal knowing.
+func (j *Journal) unseen(h *snapshot.History, since record.EntryID) map[string]string {
+	unseen := map[string]string{}
+	if h.LastCommand != nil && *h.LastCommand >= since {
+		for path, kind := range j.tree.Uncovered() {
+			unseen[path] = kind.Why()
+		}
+		for _, mount := range j.config.Mounts {
+			if mount.Writable {
+				unseen[mount.Path] = "what commands change outside the workspace is not recorded"
+			}
+		}
+	}
+	for _, gap := range h.Gaps {
+		if gap.Stamp >= since {
+			unseen[gap.Text] = "its changes are not recorded"
+		}
+	}
+	return unseen
+}
+
+func (j *Journal) disk() undo.Disk { return undo.Disk{Admit: j.admit, Store: j.store} }
+
+// writable resolves a path as file tools do for a change.
+func (j *Journal) writable(name string, rights []record.Right) (sandbox.Path, error) {
+	l, done, err := j.with(rights)
+	if err != nil {
+		return sandbox.Path{}, err
+	}
+	defer done()
+	return l.resolve(name, sandbox.Write)
+}
+
+// admit is the policy of file tools, for a path itself and never for where it
+// leads. A path that was changed under a right is restored under one to it alone,
+// which is not guarded, and so opens nothing that is hidden or protected.
+func (j *Journal) admit(path string, granted bool) (sandbox.Path, error) {
+	name := j.info.Root + "/" + path
+	if filepath.IsAbs(path) {
+		name = path
+	}
+	var rights []record.Right
+	if granted {
+		rights = []record.Right{{Kind: record.RightWrite, Target: name}}
+	}
+	at, err := j.writable(name, rights)
+	if err == nil && at.Name == name {
+		return at, nil
+	}
+	// The policy follows links, so it is asked about a name beside each part of the path.
+	for _, part := range descent("/", name)[1:] {
+		beside, denied := j.writable(filepath.Join(filepath.Dir(part), ".heddle-beside"), nil)
+		host := filepath.Join(filepath.Dir(beside.Host), filepath.Base(part))
+		if info, missing := os.Lstat(host); denied != nil || missing != nil || info.Mode().Type() != fs.ModeSymlink {
+			continue
+		}
+		if part == name && !j.sandbox.Hidden(name) && !strings.EqualFold(filepath.Base(name), ".heddle") {
+			return sandbox.Path{Name: name, Host: host}, nil
+		} else if part != name {
+			return sandbox.Path{}, undo.ErrBehindLink
+		}
+	}
+	if err == nil {
+		err = undo.ErrBehindLink
+	}
+	return sandbox.Path{}, err
+}
