@@ -16,7 +16,12 @@ import (
 
 func (j *Journal) newTree() *tree.Tree {
 	root := j.info.Root
-	ignores := gitignore.Git{Getenv: j.config.getenv, ReadFile: j.readSmall}
+	ignores := gitignore.Git{Getenv: j.config.getenv, ReadFile: func(path string) string {
+		if info, err := os.Stat(path); err != nil || info.IsDir() {
+			return "" // as most are, and asking the policy costs far more
+		}
+		return j.readSmall(path)
+	}}
 	return tree.New(tree.Config{
 		Root: root, Limits: j.limits, Repository: ignores.Rules,
 		Hidden: func(path string) bool { return path == j.dir || j.sandbox.Hidden(path) },

@@ -4,6 +4,7 @@ package snapshot
 import (
 	"bytes"
 	"crypto/sha1"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -78,7 +79,7 @@ type Version struct {
 
 // Describe returns a version without its sum.
 func Describe(st *unix.Stat_t) Version {
-	mode := uint16(st.Mode & 0o777) //nolint:unconvert // Mode is narrower on macOS
+	mode := uint16(st.Mode & 0o777)
 	switch kind := st.Mode & unix.S_IFMT; {
 	case kind == unix.S_IFDIR:
 		return Version{Kind: Dir, Mode: mode}
@@ -98,7 +99,7 @@ func Read(dir int, name string, buf *bytes.Buffer) Version {
 	buf.Reset()
 	var st unix.Stat_t
 	err := unix.Fstatat(dir, name, &st, unix.AT_SYMLINK_NOFOLLOW)
-	if err == unix.ENOENT {
+	if errors.Is(err, unix.ENOENT) {
 		return Version{}
 	}
 	v := Describe(&st)
