@@ -69,6 +69,7 @@ linters:
           files: ["**/workspace/**", "!$test"]
           deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
           allow:
+            - github.com/heddle-agent/heddle/internal/clip$
             - github.com/heddle-agent/heddle/internal/picture$
             - github.com/heddle-agent/heddle/internal/sandbox
             - github.com/heddle-agent/heddle/model$
@@ -93,8 +94,10 @@ linters:
           allow:
             - github.com/heddle-agent/heddle$
             - github.com/heddle-agent/heddle/coding/
+            - github.com/heddle-agent/heddle/internal/feature/permissions/rules$
             - github.com/heddle-agent/heddle/internal/schemaerr$
             - github.com/heddle-agent/heddle/internal/proxy$
+            - github.com/heddle-agent/heddle/internal/clip$
             - github.com/heddle-agent/heddle/internal/picture$
             - github.com/heddle-agent/heddle/model$
             - github.com/heddle-agent/heddle/record$
@@ -110,6 +113,15 @@ linters:
             - github.com/heddle-agent/heddle/internal/rpc$
             - github.com/heddle-agent/heddle/model$
             - github.com/heddle-agent/heddle/record$
+        wire:
+          list-mode: lax
+          files: ["**/internal/rpc/*.go", "**/internal/launch/*.go", "**/internal/access/*.go", "!$test"]
+          deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
+          allow:
+            - github.com/heddle-agent/heddle/internal/config$
+            - github.com/heddle-agent/heddle/internal/protocol$
+            - github.com/heddle-agent/heddle/internal/proxy$
+            - github.com/heddle-agent/heddle/internal/rpc$
         above-the-library:
           files: ["**/internal/cli/*.go", "**/internal/daemon/*.go", "**/internal/host/*.go", "**/internal/home/*.go", "**/internal/models/*.go"]
           deny:

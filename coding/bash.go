@@ -155,6 +155,8 @@ func (f *feature) commandReply(output workspace.Output, timeout time.Duration) r
 	switch {
 	case output.Job != "":
 		ending = fmt.Sprintf("[it goes on as job %s; you will be told when it ends]", output.Job)
+	case output.TimedOut && f.jobs && f.permissions:
+		ending = fmt.Sprintf(`[timed out after %v and was stopped; raise timeout_ms, or ask for no limit with "permissions": {"no_time_limit":true}]`, timeout)
 	case output.TimedOut && f.jobs:
 		ending = fmt.Sprintf("[timed out after %v and was stopped; raise timeout_ms, or leave it out]", timeout)
 	case output.TimedOut:

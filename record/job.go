@@ -10,6 +10,8 @@ type Job struct {
 	Status  JobStatus `json:"status"`
 	Started time.Time `json:"started"`
 	Ended   time.Time `json:"ended,omitzero"`
+	// Rights is what it has beyond the jail.
+	Rights []Right `json:"rights,omitempty"`
 	// Code is the exit code of a job that exited.
 	Code int `json:"code,omitempty"`
 	// Signal ended a job that exited, if one did.

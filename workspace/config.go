@@ -33,7 +33,8 @@ type Config struct {
 	// Secrets names variables that hold credentials, whatever they are called.
 	Secrets []string
 	// Redact, if set, filters each command's output before any of it is shown,
-	// cut or saved. What it returns is closed when the command ends.
+	// cut or saved. What it returns is closed when the command ends. A [Journal]
+	// keeps no file that it would change.
 	Redact func(io.Writer) io.WriteCloser
 
 	// Hide adds patterns to the credentials that cannot be read.

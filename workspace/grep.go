@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/heddle-agent/heddle/workspace/internal/clip"
+	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/workspace/internal/lines"
 	"github.com/heddle-agent/heddle/workspace/internal/match"
 	"github.com/heddle-agent/heddle/workspace/internal/walk"

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/heddle-agent/heddle/workspace/internal/clip"
+	"github.com/heddle-agent/heddle/internal/clip"
 )
 
 const maxGuidance = 32 << 10

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -139,6 +140,7 @@ func (j *Journal) load(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	j.store.Secret = j.holdsSecret
 	if exists(j.scratchRepository()) { // something has been borrowed
 		j.repository(ctx).Pin()
 	}
@@ -154,6 +156,17 @@ func (j *Journal) load(ctx context.Context) (err error) {
 		})
 	}
 	return errors.Join(err, j.endLostJobs(history.Gaps))
+}
+
+// holdsSecret reports whether [Config.Redact] would change content.
+func (j *Journal) holdsSecret(content []byte) bool {
+	if j.config.Redact == nil {
+		return false
+	}
+	var redacted bytes.Buffer
+	w := j.config.Redact(&redacted)
+	_, err := w.Write(content)
+	return errors.Join(err, w.Close()) != nil || !bytes.Equal(redacted.Bytes(), content)
 }
 
 func (j *Journal) unload() (err error) {

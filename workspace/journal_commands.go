@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/record"
-	"github.com/heddle-agent/heddle/workspace/internal/clip"
 	"github.com/heddle-agent/heddle/workspace/internal/snapshot"
 )
 

@@ -92,7 +92,7 @@ func (j *Journal) finishTool(ctx context.Context, intent snapshot.Record, crashe
 		if err != nil {
 			return err
 		}
-		if change.After, change.Unsure = after, crashed; change.After != change.Before || after.Kind == snapshot.Full {
+		if change.After, change.Unsure = after, crashed; change.After != change.Before || after.Kind >= snapshot.Full {
 			r.Changes = append(r.Changes, change)
 		}
 	}

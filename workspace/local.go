@@ -10,10 +10,10 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/internal/sandbox"
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
-	"github.com/heddle-agent/heddle/workspace/internal/clip"
 )
 
 // Errors to test for with [errors.Is].

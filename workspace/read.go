@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/internal/picture"
-	"github.com/heddle-agent/heddle/workspace/internal/clip"
 	"github.com/heddle-agent/heddle/workspace/internal/edit"
 	"github.com/heddle-agent/heddle/workspace/internal/lines"
 )

@@ -7,8 +7,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/internal/sandbox"
-	"github.com/heddle-agent/heddle/workspace/internal/clip"
 )
 
 const maxScript = 128 << 10

@@ -104,13 +104,13 @@ func (t target) state(ctx context.Context) (protocol.State, error) {
 	return protocol.SessionState.Call(ctx, t, t.ref())
 }
 
-// lend gives the session the owner's environment and keys, which it needs in order to work.
+// lend gives the session the owner's environment and keys, if it cannot work without them.
 // A member's are never sent.
 func (t target) lend(ctx context.Context) error {
 	if t.joined != "" {
 		return nil
 	}
-	return do(ctx, t, protocol.SessionOpen, protocol.OpenRequest{Session: t.id, Env: t.sys.Env})
+	return do(ctx, t, protocol.SessionOpen, protocol.OpenRequest{Session: t.id, Env: t.sys.Env, IfWaiting: true})
 }
 
 // do makes a request whose result is of no use.

@@ -168,7 +168,7 @@ func (c Config) Over(top Config) Config {
 	c.Prompt.Append = strings.TrimSpace(c.Prompt.Append + "\n\n" + top.Prompt.Append)
 	c.Tools.Disable = slices.Concat(c.Tools.Disable, top.Tools.Disable)
 	c.Permissions = Permissions{slices.Concat(c.Permissions.Allow, top.Permissions.Allow), slices.Concat(c.Permissions.Deny, top.Permissions.Deny)}
-	c.Daemon = cmp.Or(c.Daemon, top.Daemon)
+	c.Daemon = cmp.Or(top.Daemon, c.Daemon)
 	c.Sandbox = Sandbox{
 		Read:       cmp.Or(top.Sandbox.Read, c.Sandbox.Read),
 		Hide:       slices.Concat(c.Sandbox.Hide, top.Sandbox.Hide),

@@ -29,7 +29,7 @@ func (r *request) answer(req protocol.AnswerRequest) (protocol.None, error) {
 		if answer.Remember {
 			grant, err := c.Permissions.Remember(*entry.Question, answer, time.Now().UTC())
 			if err != nil {
-				return protocol.Invalid(err)
+				return err
 			}
 			ops = append(ops, grant)
 		}

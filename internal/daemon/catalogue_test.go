@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"bytes"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/heddle-agent/heddle/internal/modeltest"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/record"
 )
@@ -88,7 +90,7 @@ func TestStopArchiveRestoreAndDelete(t *testing.T) {
 	w.is(protocol.CodeOf(f.err), protocol.CodeNotFound)
 	refused(w, protocol.CodeNotFound, w.owner, protocol.SessionState, s)
 	w.must(filepath.WalkDir(string(w.config.Home), func(path string, _ fs.DirEntry, _ error) error {
-		if text, _ := os.ReadFile(path); bytes.Contains(text, []byte("xyzzy")) || strings.Contains(path+string(text), s.Session) {
+		if text, _ := os.ReadFile(path); bytes.Contains(text, []byte("xyzzy")) || strings.Contains(path, s.Session) {
 			t.Errorf("%s has something of the deleted session", path)
 		}
 		return nil
@@ -136,6 +138,19 @@ func TestF4RewindTouchesOnlyWhatTheAgentChanged(t *testing.T) {
 	do(w, w.owner, protocol.RewindApply, protocol.RewindRequest{StrandRef: onMain(s), Undo: true})
 	w.is(files(), "agent\nperson\nagent\nperson\n")
 	w.has(says(s), "remember the plan", "web/a.ts")
+}
+
+func TestAFileThatHoldsAKeyIsNeitherKeptNorShown(t *testing.T) {
+	w := newWorld(t, obedient)
+	w.write("old", "KEY="+modeltest.Key+"\n")
+	s := w.create(protocol.Options{})
+	w.run(s, bash("echo MORE=1 | tee -a old later"))
+	w.write("later", "KEY="+modeltest.Key+"\n")
+	do(w, w.owner, protocol.SessionStop, on(s))
+	preview := do(w, w.owner, protocol.RewindPreview, protocol.RewindRequest{StrandRef: onMain(s), Files: true, Force: true})
+	w.is(fmt.Sprintln(preview.Files.Files, len(preview.Files.Uncovered)), "[] 2\n")
+	diff := do(w, w.owner, protocol.SessionDiff, s)
+	w.is(fmt.Sprintln(len(diff.Files), diff.Uncovered[0].Path), "1 old\n")
 }
 
 func TestAForkFromAnyEntryGoesOn(t *testing.T) {

@@ -17,11 +17,11 @@ var errStopping = protocol.CodeUnavailable.Errorf("the daemon is stopping; start
 // classify gives an error the code that tells a client what to do about it.
 func classify(err error) error {
 	for code, causes := range map[protocol.Code][]error{
-		protocol.CodeInvalid:  {heddle.ErrInvalid, rewind.ErrNothing, workspace.ErrNothingToUndo},
+		protocol.CodeInvalid:  {heddle.ErrInvalid, rewind.ErrNothing, permissions.ErrOnceOnly, workspace.ErrNothingToUndo},
 		protocol.CodeNotFound: {home.ErrNoSession, heddle.ErrNoStrand, heddle.ErrEmpty, jobs.ErrNoJob, permissions.ErrNoGrant},
 		protocol.CodeConflict: {
 			heddle.ErrBusy, heddle.ErrStale, heddle.ErrConflict, heddle.ErrLocked, heddle.ErrStrandExists,
-			jobs.ErrEnded, workspace.ErrPlanChanged, workspace.ErrUnmerged,
+			jobs.ErrEnded, jobs.ErrNoInput, jobs.ErrNotReading, workspace.ErrPlanChanged, workspace.ErrCommandRuns, workspace.ErrUnmerged,
 		},
 		protocol.CodeUnavailable: {heddle.ErrClosed},
 	} {

@@ -109,7 +109,7 @@ func (s *session) wake() error {
 	case !finished(status):
 		return s.with(toWork, s.proceed)
 	}
-	// Opening it reports its jobs as lost, and unloading it clears the mark.
+	// Opening it records its jobs as lost, and unloading it clears the mark.
 	return s.with(toRead, func(l *loaded) error {
 		if l.Held() && len(s.presence.list()) == 0 {
 			s.release()

@@ -175,7 +175,7 @@ func (s *session) copyFrom(ctx context.Context, source view, at record.EntryID) 
 	settings.Created, settings.Title = time.Now().UTC(), title("fork of "+cmp.Or(settings.Title, source.place.ID))
 	settings.Shared, settings.Archived = false, false
 	setup, broken := s.setup(settings)
-	l, err := s.install(setup.Hold(s.place, broken))
+	l, err := s.install(setup.Hold(s.place, s.server.config.Env, broken))
 	if err != nil {
 		return err
 	}

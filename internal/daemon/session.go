@@ -127,7 +127,7 @@ func (s *session) load(why purpose) (*loaded, error) {
 			return l, nil
 		}
 	}
-	return s.install(setup.Hold(s.place, broken))
+	return s.install(setup.Hold(s.place, s.server.config.Env, broken))
 }
 
 func (s *session) archived() error {

@@ -151,6 +151,11 @@ func (v view) state() (state protocol.State, err error) {
 	if state.Jobs, err = jobs.List(v.History); err != nil {
 		return state, err
 	}
+	for i, job := range state.Jobs {
+		if job.Status == record.JobRunning && !v.loaded && !v.driven {
+			state.Jobs[i].Status = record.JobLost // as the next open will record
+		}
+	}
 	state.Grants, err = permissions.Grants(v.History)
 	return state, err
 }

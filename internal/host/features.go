@@ -36,7 +36,7 @@ func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Sessi
 		},
 	})
 	session.Jobs = jobs.New(jobs.Config{
-		Dir:    place.Jobs(),
+		Dir: place.Jobs(), MayWrite: session.Permissions.Feed,
 		Limits: func() record.Limits { return session.Settings().Limits() },
 	})
 	session.Rewinder = rewind.New(session.Files)

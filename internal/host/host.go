@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/config"
 	"github.com/heddle-agent/heddle/internal/feature/images"
 	"github.com/heddle-agent/heddle/internal/feature/jobs"
 	"github.com/heddle-agent/heddle/internal/feature/permissions"
@@ -77,10 +78,11 @@ func (s *Setup) Assemble(ctx context.Context, place home.Session, standIn model.
 	return session, nil
 }
 
-// Hold builds a session that needs no credentials and runs nothing. If broken
-// says why its configuration cannot be read, it gets no workspace either.
-func (s *Setup) Hold(place home.Session, broken error) *Session {
-	session := s.newSession(place, redact.New())
+// Hold builds a session that needs no credentials and runs nothing. It still hides
+// those in its environment and in the server's own. If broken says why its
+// configuration cannot be read, it gets no workspace either.
+func (s *Setup) Hold(place home.Session, own config.Env, broken error) *Session {
+	session := s.newSession(place, redact.New(slices.Concat(models.Exposed(s.Config, s.Env).Values, models.Exposed(s.Config, own).Values)...))
 	session.side = images.Side()
 	session.settings.Store(&inForce{Settings: s.Settings})
 	if session.noFiles = broken; broken == nil {
@@ -148,14 +150,11 @@ func (s *Session) Warm() {
 
 // Rest gives back what an idle session does not need, and reports whether no process of it is left.
 func (s *Session) Rest() bool {
-	if s.files != nil && !s.files.Local.Rest() {
-		s.Trim()
-		return false
-	} else if s.files != nil {
-		s.files.Rest()
+	if s.Trim(); s.files == nil {
+		return true
 	}
-	s.Trim()
-	return true
+	s.files.Rest()
+	return s.files.Local.Rest()
 }
 
 // Clean makes an input fit to be stored: free of secrets, and with images that the models take.

@@ -140,8 +140,12 @@ func (s *Setup) Workspace(blobs string) workspace.Config {
 		c.Mounts = append(c.Mounts, workspace.Mount{Path: dir, Writable: true})
 	}
 	// A --config file names commands that run outside the jail, so the model must not edit it.
-	if file, err := filepath.EvalSymlinks(s.Settings.Config); s.Settings.Config != "" && err == nil && writable(c, file) {
+	if file, err := filepath.EvalSymlinks(s.Settings.Config); s.Settings.Config == "" || err != nil {
+		return c
+	} else if writable(c, file) {
 		c.Mounts = append(c.Mounts, workspace.Mount{Path: file})
+	} else {
+		c.Forbid = append(slices.Clip(c.Forbid), file)
 	}
 	return c
 }

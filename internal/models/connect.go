@@ -3,6 +3,7 @@ package models
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/heddle-agent/heddle/internal/config"
 	"github.com/heddle-agent/heddle/internal/login"
@@ -23,6 +24,12 @@ func (r resolver) connect(s spec, values map[string]string) (_ model.Model, err 
 			return nil, err
 		}
 	}
+	// A cloud's sign-in program is given no other service's key, nor one that the daemon lent.
+	hidden := secretNames(r.Config, r.providers)
+	c.Environ = slices.DeleteFunc(append([]string{}, r.Env...), func(v string) bool {
+		name, _, _ := strings.Cut(v, "=")
+		return slices.Contains(hidden, name)
+	})
 	return s.constructor()(s.settings(c, values, r.Env)), nil
 }
 

@@ -22,9 +22,9 @@ func SecretNames(c config.Config) []string { return secretNames(c, providers()) 
 
 func secretNames(c config.Config, all []provider) []string {
 	names := slices.AppendSeq(c.Telemetry.Headers.Names(), maps.Keys(c.Secrets))
-	names = append(names, "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK", "AZURE_OPENAI_AD_TOKEN", "AZURE_CLIENT_SECRET")
 	for _, p := range all {
-		names = append(names, p.KeyEnv)
+		credentials, _ := cloudVariables(p.Name)
+		names = append(append(names, p.KeyEnv), credentials...)
 	}
 	for _, m := range c.Models {
 		names = append(append(names, m.APIKeyEnv), m.Headers.Names()...)
@@ -36,11 +36,11 @@ func secretNames(c config.Config, all []provider) []string {
 	return slices.Compact(names)
 }
 
-// exposed is the credentials in the environment, whether they are in use or not.
-func (r resolver) exposed() Secrets {
-	s := Secrets{Names: secretNames(r.Config, r.providers)}
+// Exposed is the credentials in an environment, whether they are in use or not.
+func Exposed(c config.Config, env config.Env) Secrets {
+	s := Secrets{Names: SecretNames(c)}
 	for _, name := range s.Names {
-		if value := strings.TrimSpace(r.Env.Get(name)); value != "" {
+		if value := strings.TrimSpace(env.Get(name)); value != "" {
 			s.Values = append(s.Values, value)
 		}
 	}

@@ -66,7 +66,7 @@ func Open(ctx context.Context, req Request) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Set{Pin: main.pin, Why: main.why, Secrets: r.exposed(), resolver: r, chains: map[string][]model.Model{}, clients: map[client]model.Model{}}
+	s := &Set{Pin: main.pin, Why: main.why, Secrets: Exposed(req.Config, req.Env), resolver: r, chains: map[string][]model.Model{}, clients: map[client]model.Model{}}
 	s.Redactor = redact.New(s.Secrets.Values...)
 	o := opening{Set: s}
 	if err := o.roles(ctx, main.chain); err != nil {

@@ -99,7 +99,7 @@ func (s *spec) route(p provider, elsewhere bool, env config.Env) error {
 			return fmt.Errorf("%s must be an address such as %s", p.urlEnv, p.URL)
 		}
 		s.BaseURL = moved
-	case p.Name == config.Azure && env.Get("AZURE_OPENAI_AD_TOKEN")+env.Get("AZURE_CLIENT_SECRET") != "": // These do without a key.
+	case p.Name == config.Azure && s.BaseURL+env.Get("AZURE_OPENAI_ENDPOINT") != "": // A sign-in does without a key.
 	default:
 		s.BaseURL, s.needsKey = cmp.Or(s.BaseURL, p.URL), s.needsKey || p.KeyEnv != "" && len(s.Headers.Names()) == 0
 	}

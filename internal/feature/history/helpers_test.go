@@ -77,7 +77,7 @@ func (p *place) write(id string, texts ...string) {
 			ID: last, Parent: last - 1, Kind: record.KindInput, Strand: heddle.Main, Time: time.Now(),
 			Message: &model.Message{Role: model.User, Parts: []model.Part{model.Text(text)}},
 		})
-		_, putErr := tx.Exec("INSERT INTO entries (id, parent, body) VALUES (?, ?, ?)", last, last-1, string(body))
+		_, putErr := tx.Exec("INSERT INTO entries (id, parent, kind, body) VALUES (?, ?, 'input', ?)", last, last-1, string(body))
 		p.must(err, putErr)
 	}
 	p.must(tx.Commit())

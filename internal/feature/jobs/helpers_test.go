@@ -57,7 +57,7 @@ func impatient(a *agent) { a.wait = 20 * time.Millisecond }
 func (a *agent) open(options ...heddle.Option) {
 	a.jobs = New(Config{
 		Dir: filepath.Join(a.dir, "jobs"), Limits: func() record.Limits { return a.limits },
-		MayWrite: func(_ context.Context, text string) error {
+		MayWrite: func(_ context.Context, _, text string) error {
 			if strings.Contains(text, "forbidden") {
 				return errors.New("the mode forbids it")
 			}

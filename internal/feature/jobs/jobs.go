@@ -39,9 +39,9 @@ type Config struct {
 	Dir string
 	// Limits bounds the runs that jobs start.
 	Limits func() record.Limits
-	// MayWrite says whether the model may write text to a job, which is as good as
+	// MayWrite says whether the model may write text to a job's command, which is as good as
 	// running a command. Its context works with [tool.CallFrom]. If it is nil, the model may not.
-	MayWrite func(ctx context.Context, text string) error
+	MayWrite func(ctx context.Context, command, text string) error
 }
 
 // Jobs is the jobs of one open session. It is safe for concurrent use.

@@ -95,7 +95,7 @@ func (l ledger) add(command workspace.Command, started time.Time) (ledger, entry
 	l.Count++
 	e := entry{Key: command.Key, Job: record.Job{
 		ID: fmt.Sprint("j", l.Count), Strand: command.Job.Strand,
-		Command: shorten(command.Script, maxRecorded), Status: record.JobRunning, Started: started,
+		Command: shorten(command.Script, maxRecorded), Status: record.JobRunning, Started: started, Rights: command.Rights,
 	}}
 	return l.put(e), e, nil
 }

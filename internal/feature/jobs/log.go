@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -168,13 +169,13 @@ func (v view) page(job record.Job, cursor, from int64, n int) (record.JobOutput,
 	}
 	more := from+int64(len(raw)) < v.end()
 	if len(raw) == n && more || !more && job.Status == record.JobRunning {
-		raw = finished(raw)
+		raw = clip.Complete(raw)
 	}
 	out := record.JobOutput{Job: job, Skipped: from - cursor, Cursor: from + int64(len(raw)), More: more}
 	if out.Skipped > 0 {
-		raw = fromRune(raw)
+		raw = clip.Suffix(raw, len(raw))
 	}
-	out.Text = plain(raw)
+	out.Text = clip.Clean(raw)
 	return out, nil
 }
 

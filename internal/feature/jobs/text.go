@@ -1,61 +1,12 @@
 package jobs
 
 import (
-	"bytes"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/heddle-agent/heddle/record"
 )
-
-// maxEscape is the longest sequence that a page waits for the rest of.
-const maxEscape = 256
-
-// escape matches a control sequence, a control string that ends on its line, or a short escape.
-var escape = regexp.MustCompile(`\x1b(?:\[[ -?]*[@-~]|[]PX^_][^\a\x1b\n]*(?:\a|\x1b\\)|[ -/]+[0-~]|[0-?c])`)
-
-// plain returns output as valid UTF-8 that does nothing to a terminal.
-func plain(raw []byte) string {
-	raw = bytes.ReplaceAll(escape.ReplaceAll(raw, nil), []byte("\r\n"), []byte("\n"))
-	return strings.Map(func(r rune) rune {
-		if r == '\r' {
-			return '\n'
-		}
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return '?'
-		}
-		return r
-	}, string(raw))
-}
-
-// finished drops from the end of raw an escape, a character or a CRLF that later bytes may complete.
-func finished(raw []byte) []byte {
-	from := max(bytes.LastIndexByte(raw, '\n')+1, len(raw)-maxEscape)
-	if whole := escape.FindAllIndex(raw[from:], -1); whole != nil {
-		from += whole[len(whole)-1][1]
-	}
-	if i := bytes.IndexByte(raw[from:], '\x1b'); i >= 0 {
-		return raw[:from+i]
-	}
-	for n := 1; n < utf8.UTFMax && n <= len(raw); n++ {
-		if !utf8.FullRune(raw[len(raw)-n:]) {
-			return raw[:len(raw)-n]
-		}
-	}
-	return bytes.TrimSuffix(raw, []byte("\r"))
-}
-
-// fromRune drops what is left of a character that began before raw.
-func fromRune(raw []byte) []byte {
-	for n := 1; n < utf8.UTFMax && len(raw) > 0 && !utf8.RuneStart(raw[0]); n++ {
-		raw = raw[1:]
-	}
-	return raw
-}
 
 func shorten(text string, n int) string {
 	if len(text) <= n {

@@ -116,8 +116,10 @@ func (j *Jobs) writeFor(ctx context.Context, p *process, in args) error {
 		// Otherwise consent to one command, such as a shell, would be consent to any.
 		return fmt.Errorf("%s was approved as one exact command, so it takes no input from you; start a command that has the input in it", in.ID)
 	}
-	if err := j.config.MayWrite(ctx, in.Text); err != nil {
-		return err
+	if p != nil {
+		if err := j.config.MayWrite(ctx, shorten(p.command.Script, 120), in.Text); err != nil {
+			return err
+		}
 	}
 	return j.Write(ctx, in.ID, in.Text, in.Close)
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/heddle-agent/heddle/workspace/internal/clip"
+	"github.com/heddle-agent/heddle/internal/clip"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/heddle-agent/heddle/workspace/internal/clip"
+	"github.com/heddle-agent/heddle/internal/clip"
 )
 
 const (

@@ -22,6 +22,9 @@ var (
 //
 // It is not safe for concurrent use. After an error it must be closed.
 type Store struct {
+	// Secret, if set, picks the content that must not be stored.
+	Secret func(content []byte) bool
+
 	dir    string
 	log    *os.File
 	places map[Sum]place
@@ -100,9 +103,9 @@ func (s *Store) Has(sum Sum) bool {
 }
 
 // Keep stores a version's content, if it has any, as part of the next record.
-// It returns the version, or one of kind [Full] if there is no room.
+// It returns the version, or one of kind [Secret], or [Full] if there is no room.
 func (s *Store) Keep(v Version, content []byte) (Version, error) {
-	if !v.Kind.HasContent() {
+	if v = s.Screen(v, content); !v.Kind.HasContent() {
 		return v, nil
 	}
 	err := s.put(v.Sum, content, MaxSession)
@@ -110,6 +113,14 @@ func (s *Store) Keep(v Version, content []byte) (Version, error) {
 		return Version{Kind: Full}, nil
 	}
 	return v, err
+}
+
+// Screen returns the version, or one of kind [Secret].
+func (s *Store) Screen(v Version, content []byte) Version {
+	if v.Kind.HasContent() && s.Secret != nil && s.Secret(content) {
+		return Version{Kind: Secret}
+	}
+	return v
 }
 
 // Rescue is like [Store.Keep], with room held back so that a full store can still be rewound.

@@ -45,6 +45,7 @@ const (
 	Unreadable
 	Special
 	Full
+	Secret
 )
 
 // Known reports whether a version of this kind can be restored.
@@ -64,6 +65,8 @@ func (k Kind) Why() string {
 		return "there was too much to copy at once"
 	case Special:
 		return "it is a pipe, socket or device"
+	case Secret:
+		return "it holds a model's key or another secret, which is never stored"
 	case Full:
 		return fmt.Sprintf("the session's snapshots have reached %d GiB", MaxSession>>30)
 	}

@@ -54,6 +54,7 @@ func (d Disk) look(name string, granted bool) (now draft, orphan bool, err error
 		return now, true, nil
 	} else if err == nil {
 		now.Version, now.content, orphan = Read(at)
+		now.Version = d.Store.Screen(now.Version, now.content)
 	}
 	return now, orphan, err
 }

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/internal/sandbox"
 	"github.com/heddle-agent/heddle/record"
-	"github.com/heddle-agent/heddle/workspace/internal/clip"
 	"github.com/heddle-agent/heddle/workspace/internal/edit"
 	"github.com/heddle-agent/heddle/workspace/internal/snapshot"
 )

@@ -128,9 +128,10 @@ func TestB5WhatBashRunsIsNeverPassed(t *testing.T) {
 		script := pick("", "env ", "env A=1 ", "timeout 9 ", "nice -n 1 ", "command ", "exec ", "xargs ", "A=1 ") +
 			pick("git", `\git`, "g''it", "./git", "$G", "gi?", "{git,}", "echo") + pick(" ", " \\\n ", " $E ", " 2>&1 ") +
 			pick("clean", `"clean"`, `cl\ean`, "${C}", "{clean,x}", "$(echo clean)", "status")
-		for range rapid.IntRange(0, 3).Draw(t, "depth") {
-			form := pick("(\n%\n)", ": && %", ": | %", "echo \"$(\n%\n)\"", "f() {\n%\n}; f", ": # \\\n%", "cat <<E\n$(\n%\n)\nE", "bash -c @", "sh -c @", "eval @", "trap @ EXIT", "echo @ | bash", ": @")
-			script = strings.NewReplacer("%", script, "@", quote(script)).Replace(form)
+		// Each function has its own name, or one could call itself for ever.
+		for depth := range rapid.IntRange(0, 3).Draw(t, "depth") {
+			form := pick("(\n%\n)", ": && %", ": | %", "echo \"$(\n%\n)\"", "f^() {\n%\n}; f^", ": # \\\n%", "cat <<E\n$(\n%\n)\nE", "bash -c @", "sh -c @", "eval @", "trap @ EXIT", "echo @ | bash", ": @")
+			script = strings.NewReplacer("%", script, "@", quote(script), "^", string(rune('a'+depth))).Replace(form)
 		}
 		bash := exec.Command("bash", "-c", script)
 		bash.Dir, bash.Env = dir, []string{"PATH=" + dir + ":/usr/bin:/bin", "G=git", "C=clean"}

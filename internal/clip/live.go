@@ -29,7 +29,7 @@ func (l *Live) Write(p []byte) (int, error) {
 		return len(p), nil
 	}
 	b := append(l.held, p[:min(len(p), liveBytes-l.shown)]...)
-	ready := complete(b)
+	ready := Complete(b)
 	text := Clean(ready)
 	l.held = append(l.held[:0], b[len(ready):]...)
 	if l.shown += len(p); l.shown > liveBytes {
@@ -41,8 +41,8 @@ func (l *Live) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// complete drops from the end of b what the next write may finish.
-func complete(b []byte) []byte {
+// Complete drops from the end of b what the next write may finish.
+func Complete(b []byte) []byte {
 	line := max(bytes.LastIndexByte(b, '\n')+1, len(b)-maxEscape)
 	if bytes.IndexByte(b[line:], '\x1b') >= 0 {
 		if done := escapes.FindAllIndex(b[line:], -1); done != nil {

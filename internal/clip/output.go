@@ -107,7 +107,7 @@ func firstLines(b []byte, n int) []byte {
 
 // lastLines is at most n bytes, starting at a line's start if one is near.
 func lastLines(b []byte, n int) []byte {
-	b = suffix(b, n)
+	b = Suffix(b, n)
 	if i := bytes.IndexByte(b, '\n'); i >= 0 && i < len(b)/2 {
 		return b[i+1:]
 	}

@@ -45,8 +45,8 @@ func Prefix(b []byte, n int) []byte {
 	return wholeRunes(b[:n])
 }
 
-// suffix returns at most the last n bytes of b, cut between characters.
-func suffix(b []byte, n int) []byte {
+// Suffix returns at most the last n bytes of b, cut between characters.
+func Suffix(b []byte, n int) []byte {
 	b = b[max(0, len(b)-n):]
 	for i := 1; i < utf8.UTFMax && len(b) > 0 && !utf8.RuneStart(b[0]); i++ {
 		b = b[1:]
@@ -80,7 +80,7 @@ func Start(line []byte, length, n int, show func([]byte) string) string {
 func Around(line []byte, at, n int) string {
 	var before string
 	if start := min(at-n/2, len(line)-n); start > 0 {
-		rest := suffix(line, len(line)-start)
+		rest := Suffix(line, len(line)-start)
 		before, line = Gap(len(line)-len(rest)), rest
 	}
 	return before + Start(line, len(line), n, Valid)
