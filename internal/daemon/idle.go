@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"log/slog"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -55,6 +56,9 @@ func (s *session) look() {
 		return
 	}
 	rested, left := l.Rest(), c.UnloadAfter-time.Since(s.idle.since)
+	if rested {
+		s.server.tidySoon()
+	}
 	switch wanted := len(s.presence.list()) > 0 || working && !rested; {
 	case !wanted && left <= 0:
 		s.release()
@@ -62,6 +66,18 @@ func (s *session) look() {
 		s.lookAgainIn(c.RestAfter)
 	case !wanted:
 		s.lookAgainIn(left)
+	}
+}
+
+// tidySoon gives freed memory back to the system, once sessions have stopped going to
+// rest. Left to the runtime, that would take minutes of an idle daemon's time.
+func (s *Server) tidySoon() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tidy == nil {
+		s.tidy = time.AfterFunc(time.Second, debug.FreeOSMemory)
+	} else {
+		s.tidy.Reset(time.Second)
 	}
 }
 

@@ -59,6 +59,7 @@ type Server struct {
 
 	mu       sync.Mutex
 	sessions map[string]*session
+	tidy     *time.Timer
 }
 
 // New returns a server. It does no I/O.

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -157,8 +159,7 @@ func (l *layout) socketMasks(r *rules) (masks []jail.Mount) {
 	if len(l.exposed) == 0 {
 		return nil
 	}
-	table, _ := os.ReadFile("/proc/net/unix")
-	for _, path := range boundPaths(string(table)) {
+	for _, path := range hostSockets.since(time.Now()) {
 		name := realPath(path)
 		inside := func(dir string) bool { return within(name, dir) }
 		if slices.ContainsFunc(l.exposed, inside) && r.onHost(name) == readable && stampOf(name).isSocket() {
@@ -166,6 +167,28 @@ func (l *layout) socketMasks(r *rules) (masks []jail.Mount) {
 		}
 	}
 	return masks
+}
+
+// socketTable lets commands that start together share one reading of the host's sockets.
+// Each session adds sockets, so a reading for each would cost the square of their number.
+type socketTable struct {
+	mu    sync.Mutex
+	begun time.Time
+	paths []string
+}
+
+var hostSockets socketTable //nolint:gochecknoglobals // there is one host
+
+// since returns a reading that began no earlier than asked.
+func (t *socketTable) since(asked time.Time) []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !t.begun.After(asked) {
+		t.begun = time.Now()
+		table, _ := os.ReadFile("/proc/net/unix")
+		t.paths = boundPaths(string(table))
+	}
+	return t.paths
 }
 
 // boundPaths returns the absolute paths in the text of /proc/net/unix, each once.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net"
+	"sync"
 	"time"
 )
 
@@ -16,18 +17,17 @@ func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &bulkConn{Conn: conn}, nil
+	return bulkConn{conn}, nil
 }
 
 // bulkConn sends bodies in large writes. Under TLS its ReadFrom is never called.
-type bulkConn struct {
-	net.Conn
-	buf []byte
-}
+type bulkConn struct{ net.Conn }
 
-func (c *bulkConn) ReadFrom(r io.Reader) (int64, error) {
-	if c.buf == nil {
-		c.buf = make([]byte, bulkSize)
-	}
-	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, r, c.buf)
+// An idle connection holds no buffer, since a daemon may have a thousand.
+var bulkBuffers = sync.Pool{New: func() any { return new([bulkSize]byte) }} //nolint:gochecknoglobals // a pool is shared or useless
+
+func (c bulkConn) ReadFrom(r io.Reader) (int64, error) {
+	buf := bulkBuffers.Get().(*[bulkSize]byte)
+	defer bulkBuffers.Put(buf)
+	return io.CopyBuffer(struct{ io.Writer }{c.Conn}, r, buf[:])
 }
