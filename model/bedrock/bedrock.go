@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net/http"
-	"net/url"
 	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
 
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/model/internal/messages"
@@ -23,16 +23,19 @@ import (
 // AWS_REGION and then to the profile's, and BaseURL to
 // AWS_ENDPOINT_URL_BEDROCK_RUNTIME and then to the region's.
 func New(c model.Config) model.Model {
-	return wire.Lazy(newModel(c).Info(), func(ctx context.Context) (model.Model, error) {
-		c, err := settle(ctx, c)
+	return wire.Lazy(wire.New(dialect(c), c).Info(), func(ctx context.Context) (model.Model, error) {
+		c, keys, err := settle(ctx, c)
 		if err != nil {
 			return nil, err
 		}
-		return newModel(c), nil
+		d := dialect(c)
+		d.Carrier = throughSDK(c, keys)
+		return wire.New(d, c), nil
 	})
 }
 
-func settle(ctx context.Context, c model.Config) (model.Config, error) {
+// settle fills in c from its environment, and finds the keys if requests are to be signed.
+func settle(ctx context.Context, c model.Config) (_ model.Config, keys aws.CredentialsProvider, _ error) {
 	env, ambient := wire.Env(c), wire.WantsAmbient(c, "amazonaws.com", "amazonaws.com.cn", "api.aws")
 	// A profile chosen for this model outranks a key that is merely about.
 	if ambient && wire.Blank(c.Cloud.Profile) {
@@ -42,48 +45,40 @@ func settle(ctx context.Context, c model.Config) (model.Config, error) {
 	c.Cloud.Region = cmp.Or(strings.TrimSpace(c.Cloud.Region), env("AWS_REGION", "AWS_DEFAULT_REGION"))
 	signs := ambient && c.APIKey == ""
 	if !signs && c.BaseURL != "" {
-		return c, nil
+		return c, nil, nil
 	}
 	if signs || c.Cloud.Region == "" {
 		account, err := loadAccount(ctx, c)
 		if err != nil {
-			return c, err
+			return c, nil, err
 		}
 		if c.Cloud.Region = account.region; signs {
 			source, err := account.credentials()
 			if err != nil {
-				return c, unusable(err)
+				return c, nil, unusable(err)
 			}
-			c.Authorize = signer(source, account.region)
+			keys = classified(source)
+			c.Authorize = ensureSigned(keys, account.region)
 		}
 	}
 	if !wire.IsLabel(c.Cloud.Region) {
-		return c, &model.Error{Kind: model.Rejected, Message: fmt.Sprintf("the AWS region is %q; set AWS_REGION, or the model's region, to one like us-east-1", c.Cloud.Region)}
+		return c, nil, &model.Error{Kind: model.Rejected, Message: fmt.Sprintf("the AWS region is %q; set AWS_REGION, or the model's region, to one like us-east-1", c.Cloud.Region)}
 	}
-	return c, nil
+	return c, keys, nil
 }
 
-func newModel(c model.Config) model.Model {
-	fields := wire.Object{"anthropic_version": "bedrock-2023-05-31", "model": nil, "stream": nil}
-	// Bedrock takes betas in the body.
-	c.Headers = maps.Clone(c.Headers)
-	for name, value := range c.Headers {
-		if strings.EqualFold(name, "anthropic-beta") {
-			fields["anthropic_beta"] = strings.Fields(strings.ReplaceAll(value, ",", " "))
-			delete(c.Headers, name)
-		}
-	}
+func dialect(c model.Config) wire.Dialect {
 	d := messages.Dialect()
 	d.Name, d.KeyVar, d.URLVar = "bedrock", "", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"
 	d.DefaultURL = "https://bedrock-runtime." + c.Cloud.Region + ".amazonaws.com"
-	d.Path = "model/" + url.PathEscape(c.Model) + "/invoke-with-response-stream"
 	d.Images.Bytes = 11 << 20 // a request holds 20 MB after base64, text included
-	d.Header, d.NewEncoder, d.Events = header, messages.WithFields(fields), events
-	return wire.New(d, c)
+	d.Header = header
+	return d
 }
 
 func header(key string) http.Header {
 	h := wire.Bearer(key)
-	h.Set("Accept", "application/vnd.amazon.eventstream")
+	h.Set("Accept", eventStream)
+	h.Set("Anthropic-Version", "bedrock-2023-05-31")
 	return h
 }

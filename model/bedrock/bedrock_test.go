@@ -160,7 +160,9 @@ func keys(secret string) vars {
 	return vars{"AWS_ACCESS_KEY_ID": "ENV", "AWS_SECRET_ACCESS_KEY": secret, "AWS_SESSION_TOKEN": "+session", "AWS_REGION": "us-west-2"}
 }
 
-func TestEveryWayIn(t *testing.T) {
+func TestEveryWayIn(t *testing.T) { eitherWay(t, everyWayIn) }
+
+func everyWayIn(t *testing.T) {
 	const europe, ohio = "eu-west-1 bedrock-runtime.eu-west-1.amazonaws.com", "bedrock-runtime.us-east-2.amazonaws.com"
 	for name, c := range map[string]struct {
 		config model.Config
@@ -197,7 +199,9 @@ func TestEveryWayIn(t *testing.T) {
 	}
 }
 
-func TestFailuresSayWhatToDo(t *testing.T) {
+func TestFailuresSayWhatToDo(t *testing.T) { eitherWay(t, failuresSayWhatToDo) }
+
+func failuresSayWhatToDo(t *testing.T) {
 	for _, c := range []struct {
 		config model.Config
 		env    vars
@@ -235,12 +239,13 @@ func TestP2FailuresWithinTheStream(t *testing.T) {
 	}{
 		{start, model.Transient, "ended before"},
 		{start + stop[:len(stop)-9], model.Transient, "the stream"},
-		{start + strings.Replace(stop, "bytes", "bites", 1), model.Transient, "broken frame"},
+		{start + strings.Replace(stop, "bytes", "bites", 1), model.Transient, "checksum"},
 		{start + frame("", ":message-type", "error", ":error-code", "Internal", ":error-message", "oops"), model.Transient, "oops"},
 		{exception("throttlingException", "Too many tokens, please wait"), model.Transient, "Too many"},
 		{exception("throttlingException", "Too many tokens per day"), model.Quota, "per day"},
 		{exception("validationException", "Input is too long for requested model."), model.Overflow, "too long"},
 		{exception("validationException", "no"), model.Rejected, "no"},
+		{exception("accessDeniedException", "no"), model.Auth, "no"},
 		{"<html>Sign in</html>", model.Rejected, "Sign in"},
 	} {
 		m := newModel(t, model.Config{APIKey: "bedrock-key"}, nil, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, c.body) })

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
 	"os"
 	"path/filepath"
 
 	"cloud.google.com/go/compute/metadata"
 	"github.com/tidwall/gjson"
+	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/google"
 
 	"github.com/heddle-agent/heddle/model"
@@ -27,9 +27,9 @@ const (
 
 // account is what application default credentials give.
 type account struct {
-	authorize func(*http.Request) error
-	project   string
-	payer     string // the project whose quota is used, if not the model's
+	tokens  oauth2.TokenSource
+	project string
+	payer   string // the project whose quota is used, if not the model's
 }
 
 func findAccount(c model.Config) (account, error) {
@@ -39,7 +39,7 @@ func findAccount(c model.Config) (account, error) {
 		return account{}, fmt.Errorf("no credentials for Vertex; %s: %w", signIn, err)
 	}
 	payer := cmp.Or(env("GOOGLE_CLOUD_QUOTA_PROJECT"), gjson.GetBytes(found.JSON, "quota_project_id").Str)
-	return account{authorize(found.TokenSource), cmp.Or(found.ProjectID, payer), payer}, nil
+	return account{found.TokenSource, cmp.Or(found.ProjectID, payer), payer}, nil
 }
 
 // findCredentials looks where Google's library does, but by the model's own

@@ -19,27 +19,40 @@ func issuerContext(c model.Config) context.Context {
 	return context.WithValue(context.Background(), oauth2.HTTPClient, wire.IssuerClient(c))
 }
 
+// boundSource gives the tokens for one request, and a kind to each failure.
+type boundSource struct {
+	ctx    context.Context
+	source oauth2.TokenSource
+}
+
+// Token leaves its fetch behind if the request is cancelled, since a source takes no context.
+func (s boundSource) Token() (*oauth2.Token, error) {
+	var token *oauth2.Token
+	fetched := make(chan error, 1)
+	go func() {
+		var err error
+		token, err = s.source.Token()
+		fetched <- err
+	}()
+	select {
+	case <-s.ctx.Done():
+		return nil, &model.Error{Kind: model.Transient, Message: "no access token came in time"}
+	case err := <-fetched:
+		if err != nil {
+			return nil, failure(err)
+		}
+		return token, nil
+	}
+}
+
 // authorize returns a [model.Config.Authorize].
 func authorize(source oauth2.TokenSource) func(*http.Request) error {
 	return func(req *http.Request) error {
-		// A source takes no context, so a cancelled request leaves its fetch behind.
-		var token *oauth2.Token
-		fetched := make(chan error, 1)
-		go func() {
-			var err error
-			token, err = source.Token()
-			fetched <- err
-		}()
-		select {
-		case <-req.Context().Done():
-			return &model.Error{Kind: model.Transient, Message: "no access token came in time"}
-		case err := <-fetched:
-			if err != nil {
-				return failure(err)
-			}
+		token, err := boundSource{req.Context(), source}.Token()
+		if err == nil {
+			token.SetAuthHeader(req)
 		}
-		token.SetAuthHeader(req)
-		return nil
+		return err
 	}
 }
 

@@ -158,15 +158,17 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 		says        string
 	}{
 		{model.Config{}, strings.Replace(user, "good", "unlucky", 1), model.Transient, "503"},
+		{model.Config{}, strings.Replace(user, "good", "revoked", 1), model.Auth, "gcloud auth"},
 		{model.Config{APIKey: token}, user, model.Rejected, "set GOOGLE_CLOUD_PROJECT"},
 		{model.Config{Cloud: model.Cloud{Region: "elsewhere.test/"}}, user, model.Rejected, "not a Vertex location"},
 		{model.Config{BaseURL: "https://gateway.test", Cloud: model.Cloud{Project: "p"}}, user, model.Auth, "denied <>"},
 	} {
-		c.config.Model = "gemini"
-		m, _, signIn := start(t, c.config, nil)
-		signIn(c.credentials)
-		if e := modeltest.RunErrand(t, m); e == nil || e.Kind != c.kind || !strings.Contains(e.Message, c.says) {
-			t.Errorf("got %#v, want %s saying %q", e, c.kind, c.says)
+		for _, c.config.Model = range []string{"gemini", "claude"} {
+			m, _, signIn := start(t, c.config, nil)
+			signIn(c.credentials)
+			if e := modeltest.RunErrand(t, m); e == nil || e.Kind != c.kind || !strings.Contains(e.Message, c.says) {
+				t.Errorf("%s: got %#v, want %s saying %q", c.config.Model, e, c.kind, c.says)
+			}
 		}
 	}
 }

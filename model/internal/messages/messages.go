@@ -3,7 +3,6 @@
 package messages
 
 import (
-	"maps"
 	"net/http"
 
 	"github.com/heddle-agent/heddle/model"
@@ -20,16 +19,6 @@ func Dialect() wire.Dialect {
 		// A request holds 32 MB after base64, and 8000 px is allowed only up to 20 images.
 		Images: model.ImageLimits{Count: 100, Bytes: 20 << 20, Side: 2000},
 		Header: header, Settle: limitOutput, NewEncoder: newEncoder, NewDecoder: newDecoder,
-	}
-}
-
-// WithFields makes encoders that add fields to the body, or remove those that are nil.
-func WithFields(fields wire.Object) func(model.Config, model.Request) (wire.Encoder, error) {
-	return func(c model.Config, req model.Request) (wire.Encoder, error) {
-		extra := maps.Clone(fields)
-		maps.Copy(extra, c.ExtraBody)
-		c.ExtraBody = extra
-		return newEncoder(c, req)
 	}
 }
 

@@ -115,8 +115,12 @@ func impliedStatus(codes []string) int {
 			return http.StatusPaymentRequired
 		case "request_too_large":
 			return http.StatusRequestEntityTooLarge
-		case "rate_limit_error", "rate_limit_exceeded":
+		case "rate_limit_error", "rate_limit_exceeded", "throttlingException":
 			return http.StatusTooManyRequests
+		case "accessDeniedException":
+			return http.StatusForbidden
+		case "validationException":
+			return http.StatusBadRequest
 		}
 		if containsAny(code, "invalid", "not_found", "image", "policy") {
 			return http.StatusBadRequest

@@ -9,9 +9,9 @@ import (
 	"github.com/heddle-agent/heddle/model"
 )
 
-// Events returns the data of each event in turn. It returns io.EOF only where
+// events returns the data of each event in turn. It returns io.EOF only where
 // the stream ended in good order.
-type Events func() (data string, err error)
+type events func() (data string, err error)
 
 // A Decoder puts one reply together from its events.
 type Decoder interface {
@@ -37,7 +37,7 @@ func CallPart(id, name, args string, last bool, stop model.Stop) model.Part {
 }
 
 // decode feeds d until the reply is whole, and reads no further.
-func decode(next Events, d Decoder) error {
+func decode(next events, d Decoder) error {
 	for {
 		data, err := next()
 		switch closed := errors.Is(err, io.EOF); {
@@ -58,8 +58,8 @@ func decode(next Events, d Decoder) error {
 	}
 }
 
-// NotAStream is the error for a successful response that holds no events.
-func NotAStream(body string) error {
+// notAStream is the error for a successful response that holds no events.
+func notAStream(body string) error {
 	if gjson.Get(body, "error").Type != gjson.Null {
 		return &refusal{body: body}
 	}

@@ -88,7 +88,10 @@ func (e *endpoint) setURL(d Dialect) (err error) {
 	}
 	place := strings.ToLower(e.base.Host) + strings.TrimRight(e.base.Path, "/")
 	e.origin = d.Name + " " + place + " " + e.Model
-	e.urlHint = fmt.Sprintf("asked %s/%s for %q; check the base URL and the model id", place, d.Path, e.Model)
+	if d.Carrier == nil { // else the path is the cloud's
+		place += "/" + d.Path
+	}
+	e.urlHint = fmt.Sprintf("asked %s for %q; check the base URL and the model id", place, e.Model)
 	endpoint := e.base.JoinPath(d.Path)
 	endpoint.RawQuery = strings.Trim(endpoint.RawQuery+"&"+d.Query, "&")
 	e.url = endpoint.String()

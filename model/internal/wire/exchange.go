@@ -46,17 +46,26 @@ func startExchange(caller context.Context, idle time.Duration) *exchange {
 }
 
 // post sends the pieces as one body, and returns once the stream is open.
-func (x *exchange) post(e *endpoint, pieces [][]byte) error {
+func (x *exchange) post(e *endpoint, carry Carrier, pieces [][]byte) error {
 	req, err := http.NewRequestWithContext(x.ctx, http.MethodPost, e.url, nil)
 	if err != nil {
 		return x.unreachable(e.base.Host, err)
 	}
 	req.Header = e.header.Clone()
 	setBody(req, pieces)
-	if x.granted, err = e.authorize(req); err != nil {
-		return err
+	send := func(req *http.Request) (_ *http.Response, err error) {
+		if x.granted, err = e.authorize(req); err != nil {
+			return nil, err
+		}
+		if req.Body, err = req.GetBody(); err != nil { // a carrier's copies share one reader, which a signer uses up
+			return nil, err
+		}
+		return e.HTTPClient.Do(req)
 	}
-	res, err := e.HTTPClient.Do(req) //nolint:bodyclose // close does
+	if carry == nil {
+		carry = func(req *http.Request, send Send) (*http.Response, error) { return send(req) }
+	}
+	res, err := carry(req, send) //nolint:bodyclose // close does
 	if unsent, ok := errors.AsType[*model.Error](err); ok {
 		return unsent
 	} else if err != nil {

@@ -8,7 +8,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"io"
 	"net/http"
 	"strings"
 
@@ -36,9 +35,18 @@ type Dialect struct {
 	// given the settings with their defaults filled in.
 	NewEncoder func(model.Config, model.Request) (Encoder, error)
 	NewDecoder func(emit func(model.Delta)) Decoder
-	// Events splits a response that is not made of server-sent events.
-	Events func(io.Reader) Events
+	// Carrier is set where a cloud serves the dialect in its own envelope.
+	Carrier Carrier
 }
+
+// A Carrier turns a request into a cloud's, gives that to send, and turns the response back.
+type Carrier func(req *http.Request, send Send) (*http.Response, error)
+
+// Send authorizes a request in its final form, and sends it.
+type Send func(*http.Request) (*http.Response, error)
+
+// RoundTrip implements [http.RoundTripper].
+func (s Send) RoundTrip(req *http.Request) (*http.Response, error) { return s(req) }
 
 // Model is a [model.Model] that speaks one dialect to one endpoint.
 type Model struct {
@@ -49,9 +57,6 @@ type Model struct {
 
 // New makes a model without any I/O. Generate reports faults in the settings.
 func New(d Dialect, c model.Config) *Model {
-	if d.Events == nil {
-		d.Events = serverSentEvents
-	}
 	e, err := resolve(d, c)
 	return &Model{dialect: d, endpoint: e, unusable: err}
 }
@@ -103,14 +108,14 @@ func (m *Model) attempt(ctx context.Context, x *exchange, req model.Request, emi
 		return free, &model.Error{Kind: model.Rejected, Message: err.Error()}
 	}
 
-	if err = x.post(m.endpoint, h.encoder.Body()); err != nil {
+	if err = x.post(m.endpoint, m.dialect.Carrier, h.encoder.Body()); err != nil {
 		if x.mayBeCharged {
 			free.Usage = nil
 		}
 		return free, explain(err, h.images)
 	}
 	d := m.dialect.NewDecoder(emit)
-	if err = decode(m.dialect.Events(x), d); err != nil {
+	if err = decode(serverSentEvents(x), d); err != nil {
 		return model.Reply{Usage: d.Usage()}, explain(err, h.images)
 	}
 	x.finished = true

@@ -24,7 +24,7 @@ type eventReader struct {
 	stray []byte
 }
 
-func serverSentEvents(stream io.Reader) Events {
+func serverSentEvents(stream io.Reader) events {
 	r, began := &eventReader{in: bufio.NewReaderSize(stream, 32<<10)}, false
 	return func() (string, error) {
 		data, isError, err := r.next()
@@ -32,7 +32,7 @@ func serverSentEvents(stream io.Reader) Events {
 		case isError:
 			return "", &refusal{body: data}
 		case !began && errors.Is(err, io.EOF) && len(r.stray) > 0:
-			return "", NotAStream(string(r.stray))
+			return "", notAStream(string(r.stray))
 		}
 		began = true
 		return data, err
