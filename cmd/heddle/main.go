@@ -3,10 +3,18 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
+	"time"
 
 	"github.com/heddle-agent/heddle/internal/cli"
+	"github.com/heddle-agent/heddle/internal/footprint"
 )
 
 func main() {
+	footprint.Shed()
+	if os.Getenv("GOGC") == "" {
+		// A process that lasts mostly waits for models, so it has time to collect more often.
+		time.AfterFunc(footprint.StartUp, func() { debug.SetGCPercent(50) })
+	}
 	os.Exit(cli.Main(cli.System{Args: os.Args[1:], Env: os.Environ(), Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
 }
