@@ -42,7 +42,7 @@ func TestC2NothingOfTheProcessIsSent(t *testing.T) {
 			}},
 		} {
 			var asked atomic.Value
-			modeltest.RunErrand(t, newModel(t, config, keys("secret-ENV"), func(_ http.ResponseWriter, r *http.Request) {
+			_ = modeltest.RunErrand(t, newModel(t, config, keys("secret-ENV"), func(_ http.ResponseWriter, r *http.Request) {
 				above, _, _ := strings.Cut(r.RequestURI, "arn:")
 				asked.Store(fmt.Sprintf("%s%s <%s> %v", r.Host, above, r.Header.Get("Authorization"), r.Header))
 			}))
@@ -64,7 +64,7 @@ func TestAuthorizeSeesTheRequestAsItIsSent(t *testing.T) {
 		note(&signed, r.URL.Path, body)
 		return err
 	}}
-	modeltest.RunErrand(t, newModel(t, config, nil, func(_ http.ResponseWriter, r *http.Request) { note(&arrived, r.URL.Path, r.Body) }))
+	_ = modeltest.RunErrand(t, newModel(t, config, nil, func(_ http.ResponseWriter, r *http.Request) { note(&arrived, r.URL.Path, r.Body) }))
 	if signed.Load() != arrived.Load() || !strings.Contains(fmt.Sprint(signed.Load()), "bedrock-2023-05-31") {
 		t.Errorf("signed %s, and sent %s", signed.Load(), arrived.Load())
 	}
