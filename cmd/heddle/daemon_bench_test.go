@@ -157,10 +157,11 @@ func BenchmarkIdleSessions(tb *testing.B) {
 	time.Sleep(window)
 	used := cpuTime(daemon)
 	time.Sleep(window)
+	used = cpuTime(daemon) - used
 	status, err := protocol.DaemonStatus.Call(b.Context(), b.dial(), protocol.None{})
 	b.must(err)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(cpuTime(daemon)-used)/float64(window)*100, "%cpu")
+	b.ReportMetric(float64(used)/float64(window)*100, "%cpu")
 	b.ReportMetric((b.field(daemon, "smaps_rollup", "Pss:")-before)/sessions, "KB/session")
 	b.ReportMetric(float64(status.Loaded), "loaded")
 	b.ReportMetric(b.field(daemon, "status", "Threads:"), "threads")

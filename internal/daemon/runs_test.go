@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -205,6 +206,11 @@ func TestAStrandHasItsOwnModelToolsAndDirectory(t *testing.T) {
 	w.is(w.read("sub/ran"), "here\n")
 	first := w.provider.Requests()[0]
 	w.is(fmt.Sprintln(first.Model, len(first.Tools)), "other 1\n")
+
+	w.config.Env = slices.DeleteFunc(slices.Clone(w.env), func(v string) bool { return strings.HasPrefix(v, "OPENAI_API_KEY=") })
+	w.restart()
+	do(w, w.owner, protocol.InputSend, send)
+	w.has(w.reaches(s, protocol.Waiting).Session.Problem, "OPENAI_API_KEY")
 }
 
 func TestPeopleReadFeedAndKillJobs(t *testing.T) {
@@ -225,4 +231,20 @@ func TestPeopleReadFeedAndKillJobs(t *testing.T) {
 	do(w, w.owner, protocol.JobKill, job)
 	w.is(w.state(s).Jobs[0].Status, record.JobKilled)
 	refused(w, protocol.CodeNotFound, w.owner, protocol.JobRead, protocol.JobReadRequest{Ref: s, Job: "../session.db"})
+}
+
+func TestWhatTheModelFeedsAJobIsHeldToTheModeAndTheRules(t *testing.T) {
+	w := newWorld(t, obedient)
+	w.write("../.heddle/config.toml", "[permissions]\ndeny = [\"git clean *\"]\n")
+	s := w.create(protocol.Options{OnAsk: new(record.AskWait)})
+	w.run(s, `bash {"command":"cat > fed","mode":"background"}`)
+	feed := func(text string) string { return fmt.Sprintf(`job {"action":"write","id":"j1","text":%q}`, text+"\n") }
+	w.run(s, feed("git clean -fd"))
+	w.run(s, feed("one"))
+	do(w, w.owner, protocol.SessionSetMode, protocol.ModeRequest{Mutation: on(s), Mode: record.ModePlan})
+	w.run(s, feed("two"))
+	do(w, w.owner, protocol.SessionSetMode, protocol.ModeRequest{Mutation: on(s), Mode: record.ModeAsk})
+	do(w, w.owner, protocol.QuestionAnswer, w.asks(s, feed("three")))
+	w.until("the job has its input", func() bool { return strings.Contains(w.read("fed"), "three") })
+	w.is(w.read("fed"), "one\nthree\n")
 }

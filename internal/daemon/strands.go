@@ -22,7 +22,7 @@ func (r *request) configureStrand(req protocol.StrandRequest) (protocol.None, er
 func (r *request) setStrand(req protocol.StrandRequest, op func(record.StrandConfig) heddle.Op) (protocol.None, error) {
 	return r.change(toWork, req.Mutation, func(c *change) (err error) {
 		if req.Config.Dir, err = strandDir(c.settings.Build, req.Config.Dir); err == nil {
-			err = c.CheckModel(req.Config.Model)
+			err = c.AllowModel(&c.settings, req.Config.Model)
 		}
 		if err != nil {
 			return protocol.Invalid(err)

@@ -25,7 +25,7 @@ func toolNames() []string {
 
 // newSession makes the parts that even a session with no workspace has.
 func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Session {
-	session := &Session{home: s.Home, place: place, redactor: redactor}
+	session := &Session{home: s.Home, place: place, env: s.Env, redactor: redactor}
 	rules, _ := permissions.ParseRules(s.Config.Permissions.Allow, s.Config.Permissions.Deny) // each was checked with its file
 	session.Permissions = permissions.New(permissions.Config{
 		Rules:    rules,

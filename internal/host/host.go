@@ -35,6 +35,7 @@ type Session struct {
 
 	home  home.Dir
 	place home.Session
+	env   config.Env
 	agent heddle.Agent
 	// models is nil in a session that is held: it can be read and changed, but runs nothing.
 	models *models.Set
@@ -132,14 +133,6 @@ func (s *Session) Held() bool { return s.models == nil }
 
 // Files returns the session's workspace, or why it has none.
 func (s *Session) Files() (*workspace.Journal, error) { return s.files, s.noFiles }
-
-// CheckModel says why a strand cannot use the model of that name, as far as that can be known.
-func (s *Session) CheckModel(name string) (err error) {
-	if name != "" && !s.Held() {
-		_, err = s.models.Named(name)
-	}
-	return err
-}
 
 // Warm readies the jail in the background.
 func (s *Session) Warm() {

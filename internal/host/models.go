@@ -43,9 +43,8 @@ func (s *Setup) adopt(set *models.Set) (unpriced string) {
 	}
 	s.Warnings = append(s.Warnings, set.Warnings...)
 	if !s.borrowed {
-		kept := config.Env(slices.DeleteFunc(s.Workspace("").Harmless(), func(v string) bool { return set.Redactor.Text(v) != v }))
-		s.Settings.Env = kept
-		s.Settings.Withheld = slices.DeleteFunc(slices.Clone(set.Reads), func(name string) bool { return kept.Get(name) == s.Env.Get(name) })
+		s.Settings.Env = slices.DeleteFunc(s.Workspace("").Harmless(), func(v string) bool { return set.Redactor.Text(v) != v })
+		s.Settings.withhold(set, s.Env)
 	}
 	for _, m := range slices.Concat(set.Main, set.Summarize, set.Vision) {
 		if info := m.Info(); info.Price == nil {
@@ -53,6 +52,24 @@ func (s *Setup) adopt(set *models.Set) (unpriced string) {
 		}
 	}
 	return ""
+}
+
+// withhold notes which variables the models have in env, and would lack in the stored one.
+func (s *Settings) withhold(set *models.Set, env config.Env) {
+	s.Withheld = slices.DeleteFunc(set.Reads(s.StrandModels...), func(name string) bool { return s.Env.Get(name) == env.Get(name) })
+}
+
+// AllowModel checks, as far as it can, that a strand can use the model of that name, and adds it to the settings.
+func (s *Session) AllowModel(next *Settings, name string) error {
+	if name != "" && !slices.Contains(next.StrandModels, name) {
+		next.StrandModels = append(slices.Clip(next.StrandModels), name)
+	}
+	if name == "" || s.Held() {
+		return nil
+	}
+	next.withhold(s.models, s.env)
+	_, err := s.models.Named(name)
+	return err
 }
 
 func (s *Setup) withModels(agent heddle.Agent, set *models.Set) heddle.Agent {

@@ -29,6 +29,8 @@ type Settings struct {
 	Created time.Time `json:"created"`
 	// Using is the model that Build came to, when the session last had one.
 	Using string `json:"using"`
+	// StrandModels is the other models that strands have been given.
+	StrandModels []string `json:"strand_models,omitempty"`
 	// Env is its client's environment less all that is secret, and Withheld names
 	// the variables that its models need and that Env therefore lacks.
 	Env      config.Env `json:"env,omitempty"`

@@ -35,6 +35,24 @@ func (r resolver) reads(s spec) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" || r.Config.Secrets[name] != nil })
 }
 
+// Reads names, in order, the variables that the set's roles depend on, and the models or roles that are named.
+func (s *Set) Reads(named ...string) []string {
+	all := slices.Clone(s.reads)
+	for _, name := range named {
+		chain, isRole := s.resolver.roles.Chain(name)
+		if !isRole {
+			chain = []string{name}
+		}
+		for _, name := range chain {
+			if spec, err := s.resolver.describe(name); err == nil {
+				all = append(all, s.resolver.reads(spec)...)
+			}
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
+}
+
 // destinations maps the name of each credential to all the places that it may be sent.
 func destinations(c config.Config, env config.Env) map[string][]string {
 	r := resolver{Request: Request{Config: c, Env: env}, providers: providers()}

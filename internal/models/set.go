@@ -36,17 +36,17 @@ type Set struct {
 	Why      string
 	Warnings []string
 	Secrets  Secrets
-	// Reads names the variables that the roles' models, and [telemetry], depend on.
-	Reads []string
 	// Redactor knows Secrets.Values, and also the secrets that Named fetches later.
 	Redactor *redact.Redactor
 	// Telemetry is the headers of [telemetry], as they are sent.
 	Telemetry map[string]string
 
 	resolver resolver
-	mu       sync.Mutex
-	chains   map[string][]model.Model
-	clients  map[client]model.Model
+	// reads names the variables that the roles' models, and [telemetry], depend on.
+	reads   []string
+	mu      sync.Mutex
+	chains  map[string][]model.Model
+	clients map[client]model.Model
 }
 
 // client is what makes two uses of a model the same.
@@ -130,11 +130,11 @@ func (o *opening) roles(ctx context.Context, main []string) (err error) {
 			return err
 		}
 		for _, s := range plans[i] {
-			o.Reads = append(o.Reads, r.reads(s)...)
+			o.reads = append(o.reads, r.reads(s)...)
 		}
 	}
 	headers := r.Config.Telemetry.Headers
-	o.Reads = slices.Compact(slices.Sorted(slices.Values(append(o.Reads, headers.Names()...))))
+	o.reads = append(o.reads, headers.Names()...)
 	if err := r.lacksHeader("[telemetry]", headers); err != nil {
 		return err
 	}
