@@ -111,7 +111,7 @@ func (w Worktree) Remove(ctx context.Context, environ []string, force bool) erro
 		if err != nil {
 			return fmt.Errorf("look for unmerged work in %s: %w", w.Dir, err)
 		} else if what != "" {
-			return fmt.Errorf("%w: %s has %s; merge the branch %s, or force the deletion", ErrUnmerged, w.Dir, what, w.Branch)
+			return fmt.Errorf("%w: %s has %s; merge the branch %s, or add --force to lose it", ErrUnmerged, w.Dir, what, w.Branch)
 		}
 	}
 	if !exists(filepath.Join(w.Repo, ".git")) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"math"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -134,8 +133,6 @@ func (f *runFlags) options(cmd *cobra.Command) (protocol.Options, error) {
 		return protocol.Options{}, usagef("--network is off or full, not %q", f.network)
 	case onAsk != record.AskDeny && onAsk != record.AskAllow && onAsk != record.AskWait:
 		return protocol.Options{}, usagef("--on-ask is deny, allow or wait, not %q", f.onAsk)
-	case slices.Contains(f.addDirs, ""):
-		return protocol.Options{}, usagef("--add-dir needs a directory")
 	}
 	var addDirs []string
 	for _, dir := range f.addDirs {

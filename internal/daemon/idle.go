@@ -48,6 +48,7 @@ func (s *session) look() {
 		return
 	}
 	l, c := s.loaded.Load(), s.server.config
+	l.Permissions.Reconsider()
 	last, _ := l.LastEntry() // a session that cannot be read is only unloaded the sooner
 	working := l.working()
 	if working && !l.onlyAsking() || last != s.idle.last {

@@ -127,12 +127,7 @@ func (r *request) removeWorktree(settings host.Settings, force bool) error {
 	}) {
 		return err
 	}
-	if err := settings.Worktree.Remove(r.ctx, settings.Env, force); errors.Is(err, workspace.ErrUnmerged) {
-		return fmt.Errorf("%w; merge it, or add --force to lose it", err)
-	} else if err != nil {
-		return err
-	}
-	return nil
+	return settings.Worktree.Remove(r.ctx, settings.Env, force)
 }
 
 func (r *request) fork(req protocol.ForkRequest) (d protocol.Session, err error) {

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -116,19 +117,26 @@ func (s *session) reopen(env config.Env, options protocol.Options) (protocol.Ope
 		return protocol.Opened{}, protocol.CodeConflict.Errorf(
 			"session %s is working, so its model and jail cannot change now; wait, or end its runs and jobs with `heddle sessions stop %[1]s`", s.place.ID)
 	}
-	if err := l.Check(next); err != nil {
+	setup, err := s.setup(next)
+	if err = cmp.Or(err, l.Check(next)); err != nil {
 		return protocol.Opened{}, protocol.Invalid(err)
 	}
 	if _, err := l.Commit(next); err != nil {
 		return protocol.Opened{}, err
 	}
-	return s.opened(l, nil)
+	if l.Follow(setup.Config) {
+		setup.Warnings = append(setup.Warnings, "the configuration has changed, but while the session has a run or a job it takes up only [permissions]")
+	}
+	if options.OnAsk != nil {
+		l.Permissions.Reconsider()
+	}
+	return s.opened(l, setup.Warnings)
 }
 
 // start loads the session for a client. Unless save is set, the settings are stored only with the next change.
 func (s *session) start(env config.Env, settings host.Settings, save bool) (protocol.Opened, error) {
 	env = append(config.Env{}, env...)
-	setup, err := s.server.setup(env, settings)
+	setup, err := s.setupIn(env, settings)
 	if err != nil {
 		return protocol.Opened{}, protocol.Invalid(err)
 	}

@@ -43,8 +43,13 @@ func withOptions(s host.Settings, o protocol.Options) (_ host.Settings, err erro
 		now, _ := home.Workspace(dir)
 		return now != dir
 	})
+	if o.AddDirs != nil {
+		s.AddDirs = nil
+	}
 	for _, given := range o.AddDirs {
-		if dir, err := workspaceDir(given); err != nil {
+		if given == "" {
+			continue
+		} else if dir, err := workspaceDir(given); err != nil {
 			return s, fmt.Errorf("--add-dir %s is not a directory that you can enter", given)
 		} else if !slices.Contains(s.AddDirs, dir) {
 			s.AddDirs = append(s.AddDirs, dir)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/heddle-agent/heddle/internal/modeltest"
 	"github.com/heddle-agent/heddle/internal/protocol"
@@ -247,4 +248,48 @@ func TestWhatTheModelFeedsAJobIsHeldToTheModeAndTheRules(t *testing.T) {
 	do(w, w.owner, protocol.QuestionAnswer, w.asks(s, feed("three")))
 	w.until("the job has its input", func() bool { return strings.Contains(w.read("fed"), "three") })
 	w.is(w.read("fed"), "one\nthree\n")
+}
+
+func TestAQuestionGetsThePolicyOnceNobodyIsLeft(t *testing.T) {
+	w := newWorld(t, obedient)
+	w.config.RestAfter = time.Millisecond
+	w.restart()
+	s := w.create(protocol.Options{Mode: new(record.ModeAsk)})
+	f := w.attach(w.owner, protocol.AttachRequest{Ref: s, Answers: true})
+	w.asks(s, bash("echo left >> ran"))
+	f.leave()
+	w.reaches(s, completed)
+
+	// So does one whose policy changes, in the daemon or in a command that takes the session over.
+	for _, takeOver := range []bool{false, true} {
+		do(w, w.owner, protocol.SessionOpen, protocol.OpenRequest{Session: s.Session, Env: w.env, Options: protocol.Options{OnAsk: new(record.AskWait)}})
+		w.asks(s, bash("echo allowed >> ran"))
+		if takeOver {
+			w.stop()
+			w.server = New(Config{Home: w.config.Home})
+			w.owner = w.server.Owner()
+		}
+		do(w, w.owner, protocol.SessionOpen, protocol.OpenRequest{Session: s.Session, Env: w.env, Options: protocol.Options{OnAsk: new(record.AskAllow)}})
+		do(w, w.owner, protocol.RunResume, onMain(s))
+		w.reaches(s, completed)
+	}
+	w.is(w.read("ran"), "allowed\nallowed\n")
+}
+
+func TestAChangedConfigurationReachesALoadedSession(t *testing.T) {
+	w := newWorld(t, obedient)
+	w.write("private", "words\n")
+	s := w.create(protocol.Options{})
+	w.run(s, `bash {"command":"sleep 999","mode":"background"}`)
+	w.write("../.heddle/config.toml", "permissions.deny = ['touch *']\nsandbox.hide = ['private']\n")
+	w.run(s, bash("touch made"))
+	w.has(w.transcript(s), "deny rule")
+	w.has(fmt.Sprint(do(w, w.owner, protocol.SessionOpen, protocol.OpenRequest{Session: s.Session, Env: w.env}).Warnings), "only [permissions]")
+
+	do(w, w.owner, protocol.JobKill, protocol.JobRef{Mutation: on(s), Job: "j1"})
+	w.until("the job's end has been told", func() bool { return w.state(s).Strands[0].Last == "main#3" })
+	w.run(s, bash("cat private > copy"))
+	w.is(w.read("copy"), "")
+	w.write("../.heddle/config.toml", "permissions.deny = [")
+	w.has(refused(w, protocol.CodeInvalid, w.owner, protocol.InputSend, input(s, "", "hello")), "config.toml:1")
 }

@@ -111,16 +111,26 @@ func (s *session) load(why purpose) (*loaded, error) {
 		return nil, err
 	case why != toRead && settings.Archived:
 		return nil, s.archived()
-	case l != nil && (why != toWork || !l.Held()):
+	// A command's own server has only just read the configuration.
+	case l != nil && (why != toWork || !l.Held() && !s.server.config.Standing):
 		return l, nil
 	}
 	setup, broken := s.setup(settings)
+	if l != nil && !l.Held() {
+		if broken != nil && !l.working() {
+			return nil, protocol.Invalid(broken)
+		} else if broken != nil || !l.Follow(setup.Config) || l.working() {
+			return l, nil
+		}
+	}
 	if why == toWork {
 		next, err := s.assemble(setup, broken)
 		if err == nil {
 			return s.install(next)
 		} else if s.server.life.Err() != nil {
 			return nil, errStopping
+		} else if l != nil && !l.Held() {
+			return nil, protocol.Invalid(err)
 		}
 		s.lacks.Store(new(fmt.Sprintf("%v; its owner can go on with `heddle run --session %s`", err, s.place.ID)))
 		if s.presence.notify(); l != nil {
@@ -148,12 +158,15 @@ func (s *session) setup(settings host.Settings) (*host.Setup, error) {
 	if env == nil {
 		env = settings.Env
 	}
-	return s.server.setup(env, settings)
+	return s.setupIn(env, settings)
 }
 
-func (s *Server) setup(env config.Env, settings host.Settings) (*host.Setup, error) {
-	setup, err := host.Load(s.config.Home, env, settings)
-	setup.Forbid = s.config.Forbid
+func (s *session) setupIn(env config.Env, settings host.Settings) (*host.Setup, error) {
+	c := s.server.config
+	setup, err := host.Load(c.Home, env, settings)
+	if setup.Forbid, setup.Attended = c.Forbid, s.presence.attended; c.Standing {
+		setup.Grace = c.RestAfter
+	}
 	return setup, err
 }
 
@@ -170,7 +183,6 @@ func (s *session) assemble(setup *host.Setup, broken error) (*host.Session, erro
 // install opens next in place of whatever is loaded. Those who are attached follow by themselves.
 func (s *session) install(next *host.Session) (*loaded, error) {
 	s.release()
-	next.Attended = s.presence.attended
 	if err := next.Open(s.server.life); errors.Is(err, heddle.ErrLocked) {
 		return nil, fmt.Errorf("session %s: %w", s.place.ID, heddle.ErrLocked)
 	} else if err != nil {
@@ -210,6 +222,9 @@ func (s *session) unload(ctx context.Context) error {
 		return nil
 	}
 	s.idle.stop()
+	if !s.server.config.Standing && l.Err() == nil {
+		s.complain(l.Jobs.StopAll(ctx)) // so that they are recorded as stopped, and not lost
+	}
 	hadJobs, err := l.Jobs.Running() > 0, l.Shutdown(ctx)
 	if !l.Saved() {
 		s.forget()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -27,6 +28,8 @@ type view struct {
 	context func(strand string) (record.Context, error)
 	// loaded says that this server has the session, and driven that some process is running it.
 	loaded, driven bool
+	// jobs counts those that this server is running.
+	jobs int
 	// lacks says why it cannot be run, if that is known.
 	lacks string
 }
@@ -44,7 +47,7 @@ func (s *session) read(ctx context.Context, f func(view) error) error {
 
 func (s *session) view(l *loaded) view {
 	return view{
-		History: l.History, place: s.place, settings: l.Settings(), loaded: true, driven: l.driven.Load(), lacks: *cmp.Or(s.lacks.Load(), new("")),
+		History: l.History, place: s.place, settings: l.Settings(), loaded: true, jobs: l.Jobs.Running(), driven: l.driven.Load(), lacks: *cmp.Or(s.lacks.Load(), new("")),
 		strands: func() ([]record.StrandInfo, error) { return l.Live(), nil },
 	}
 }
@@ -71,7 +74,7 @@ func (v view) describe(strands []record.StrandInfo) (protocol.Session, error) {
 	s := v.settings
 	d := protocol.Session{
 		ID: v.place.ID, Title: s.Title, Workspace: s.Workspace, Model: s.Using, Mode: s.Mode, OnAsk: s.OnAsk,
-		Status: protocol.New, Loaded: v.loaded, Archived: s.Archived, Created: s.Created, Updated: s.Created,
+		Status: protocol.Idle, Loaded: v.loaded, Archived: s.Archived, Created: s.Created, Updated: s.Created,
 	}
 	if s.Worktree != nil {
 		d.Branch = s.Worktree.Branch
@@ -97,6 +100,9 @@ func (v view) describe(strands []record.StrandInfo) (protocol.Session, error) {
 			d.Problem = v.lacks
 		}
 		return d, nil
+	}
+	if v.jobs > 0 {
+		d.Activity = fmt.Sprint("jobs running: ", v.jobs)
 	}
 	outcome, err := v.Outcome(last)
 	if outcome != nil {

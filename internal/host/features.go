@@ -1,10 +1,12 @@
 package host
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/coding"
+	"github.com/heddle-agent/heddle/internal/config"
 	"github.com/heddle-agent/heddle/internal/feature/history"
 	"github.com/heddle-agent/heddle/internal/feature/images"
 	"github.com/heddle-agent/heddle/internal/feature/jobs"
@@ -25,14 +27,13 @@ func toolNames() []string {
 
 // newSession makes the parts that even a session with no workspace has.
 func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Session {
-	session := &Session{home: s.Home, place: place, env: s.Env, redactor: redactor}
-	rules, _ := permissions.ParseRules(s.Config.Permissions.Allow, s.Config.Permissions.Deny) // each was checked with its file
+	session := &Session{home: s.Home, place: place, env: s.Env, config: s.Config, redactor: redactor}
+	session.setRules(s.Config.Permissions)
 	session.Permissions = permissions.New(permissions.Config{
-		Rules:    rules,
-		Attended: func() bool { return session.Attended() },
+		Attended: s.Attended, Grace: s.Grace,
 		Policy: func() permissions.Policy {
 			now := session.settings.Load()
-			return permissions.Policy{Mode: now.Mode, OnAsk: now.OnAsk}
+			return permissions.Policy{Mode: now.Mode, OnAsk: now.OnAsk, Rules: *session.rules.Load()}
 		},
 	})
 	session.Jobs = jobs.New(jobs.Config{
@@ -41,6 +42,19 @@ func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Sessi
 	})
 	session.Rewinder = rewind.New(session.Files)
 	return session
+}
+
+func (s *Session) setRules(table config.Permissions) {
+	rules, _ := permissions.ParseRules(table.Allow, table.Deny) // each was checked with its file
+	s.rules.Store(&rules)
+}
+
+// Follow takes up the rules of a configuration that has been read again. It
+// reports whether the rest differs, which only a new assembly can take up.
+func (s *Session) Follow(now config.Config) (differs bool) {
+	s.setRules(now.Permissions)
+	now.Permissions, now.Daemon = s.config.Permissions, s.config.Daemon
+	return !reflect.DeepEqual(now, s.config)
 }
 
 // keepers are the features whose records a person can read and change.

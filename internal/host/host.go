@@ -30,13 +30,13 @@ type Session struct {
 	Rewinder    *rewind.Rewinder
 	// Why says how the model was chosen.
 	Why string
-	// Attended reports whether someone is there to answer a question. It is set before Open.
-	Attended func() bool
 
-	home  home.Dir
-	place home.Session
-	env   config.Env
-	agent heddle.Agent
+	home   home.Dir
+	place  home.Session
+	env    config.Env
+	config config.Config
+	rules  atomic.Pointer[permissions.Rules]
+	agent  heddle.Agent
 	// models is nil in a session that is held: it can be read and changed, but runs nothing.
 	models *models.Set
 	// files is nil if a held session's workspace cannot be opened, and noFiles then says why.

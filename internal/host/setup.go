@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/heddle-agent/heddle/coding"
 	"github.com/heddle-agent/heddle/internal/config"
@@ -30,6 +31,9 @@ type Setup struct {
 	Warnings []string
 	// Forbid lists more paths that belong to the server, which the jail must never reach.
 	Forbid []string
+	// Attended and Grace are as in [permissions.Config].
+	Attended func() bool
+	Grace    time.Duration
 	// borrowed says that Env is the stored one, and not a client's.
 	borrowed bool
 }

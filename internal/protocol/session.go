@@ -98,7 +98,7 @@ type Options struct {
 	Network   *bool           `json:"network,omitempty"`
 	NoSandbox *bool           `json:"no_sandbox,omitempty"`
 	AllowHome *bool           `json:"allow_home,omitempty"`
-	// AddDirs are more directories that the session may write, as absolute paths.
+	// AddDirs are more directories that the session may write, as absolute paths. They replace the stored ones, and [""] leaves none.
 	AddDirs []string `json:"add_dirs,omitempty"`
 }
 
@@ -160,8 +160,8 @@ type Status string
 
 // The statuses of a session whose last run has no outcome.
 const (
-	// New has had no input.
-	New Status = "new"
+	// Idle has no run at all since it was made, forked or rewound.
+	Idle Status = "idle"
 	// Running is working.
 	Running Status = "running"
 	// Asking needs an answer to a question.

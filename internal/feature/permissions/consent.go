@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/record"
@@ -20,8 +21,12 @@ const (
 	maxRefusals = 30
 )
 
+// leastGrace lets a question be put before it is withdrawn.
+const leastGrace = 50 * time.Millisecond
+
 var (
 	errNoCall   = errors.New("there is no tool call here to ask in")
+	errLeft     = errors.New("nobody is attached any more")
 	errRepeated = errors.New("this run has been refused too often to ask again; do without it, or stop and say what you need")
 )
 
@@ -55,15 +60,44 @@ func (p *Permissions) consent(ctx context.Context, n *need) error {
 	return &refusal{n.question.Rights, err}
 }
 
+// Reconsider gives the questions that wait, if nobody is there, what the policy gives new ones.
+func (p *Permissions) Reconsider() {
+	for _, withdraw := range p.waiting.Range {
+		withdraw.(func())()
+	}
+}
+
+func (p *Permissions) unattended() bool {
+	return p.policy().OnAsk != record.AskWait && (p.config.Attended == nil || !p.config.Attended())
+}
+
 // put asks a question in the call of ctx, of a person if there is one.
 func (p *Permissions) put(ctx context.Context, n *need) (record.Answer, error) {
+	for {
+		if answer, err := p.putOnce(ctx, n); !errors.Is(err, errLeft) {
+			return answer, err
+		}
+	}
+}
+
+func (p *Permissions) putOnce(ctx context.Context, n *need) (record.Answer, error) {
 	call := tool.CallFrom(ctx)
 	if call.Ask == nil {
 		return record.Answer{}, errNoCall
 	}
 	ask := tool.Ask{Question: *n.question, Underway: underway(ctx)}
-	if policy := p.policy().OnAsk; policy != record.AskWait && (p.config.Attended == nil || !p.config.Attended()) {
-		ask.Given = n.unattended(policy)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	withdraw := func() {
+		if p.unattended() {
+			cancel(errLeft)
+		}
+	}
+	p.waiting.Store(&ask, withdraw)
+	defer p.waiting.Delete(&ask)
+	if p.unattended() {
+		ask.Given = n.unattended(p.policy().OnAsk)
+		defer time.AfterFunc(cmp.Or(p.config.Grace, leastGrace), withdraw).Stop()
 	}
 	w := wantOf(heddle.RunFrom(ctx), ask)
 	if (ask.Given == nil || !ask.Given.Allow) && p.refusals.spent(w) {

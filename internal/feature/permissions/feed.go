@@ -14,8 +14,8 @@ func (p *Permissions) Feed(ctx context.Context, to, text string) error {
 	var shown *record.Question
 	for {
 		var ruling rules.Ruling
-		if p.config.Rules.Denies() {
-			ruling = p.config.Rules.Judge(text)
+		if set := p.policy().Rules; set.Denies() {
+			ruling = set.Judge(text)
 		}
 		n, err := decideFeed(to, text, p.policy().Mode, ruling)
 		if n == nil || n.metBy(shown) {

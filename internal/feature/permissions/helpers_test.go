@@ -58,8 +58,12 @@ func (a *agent) set(mode record.Mode, onAsk record.OnAsk) {
 
 func (a *agent) open() {
 	a.Permissions = permissions.New(permissions.Config{
-		Rules:    a.rules,
-		Policy:   func() permissions.Policy { return *a.policy.Load() },
+		Policy: func() permissions.Policy {
+			policy := *a.policy.Load()
+			policy.Rules = a.rules
+			return policy
+		},
+		Grace:    time.Hour,
 		Attended: func() bool { return !a.absent.Load() },
 	})
 	a.guarded = a.Guard(a.inner)

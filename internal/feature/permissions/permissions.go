@@ -6,6 +6,8 @@ package permissions
 import (
 	"cmp"
 	"context"
+	"sync"
+	"time"
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/feature/permissions/rules"
@@ -19,15 +21,17 @@ const featureName = "permissions"
 type Config struct {
 	// Policy is read at each operation, since it changes while the session runs.
 	Policy func() Policy
-	Rules  Rules
 	// Attended reports whether somebody who can answer is attached.
 	Attended func() bool
+	// Grace is how long a question that is found waiting, as after a restart, still waits for them to come back.
+	Grace time.Duration
 }
 
 // Policy is the part of the configuration that people change in mid-session.
 type Policy struct {
 	Mode  record.Mode
 	OnAsk record.OnAsk
+	Rules Rules
 }
 
 // Rules allow and deny commands.
@@ -45,6 +49,8 @@ type Permissions struct {
 	memory   memory
 	refusals refusals
 	herald   herald
+	// waiting maps each question that is being put to a func that withdraws it if nobody is there.
+	waiting sync.Map
 }
 
 // New returns the permissions for one session, which needs both [Permissions.Feature]

@@ -59,8 +59,8 @@ func (g *guard) admit(ctx context.Context, c command) (mode record.Mode, held gr
 			return mode, nil, err
 		}
 		var ruling rules.Ruling
-		if mode == record.ModeAsk || g.config.Rules.Denies() {
-			ruling = g.config.Rules.Judge(c.script)
+		if set := g.policy().Rules; mode == record.ModeAsk || set.Denies() {
+			ruling = set.Judge(c.script)
 		}
 		n, err := decideCommand(c, mode, ruling, held)
 		if n == nil || n.metBy(shown) {
