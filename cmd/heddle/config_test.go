@@ -121,7 +121,7 @@ func TestASessionFollowsItsProject(t *testing.T) {
 	id := filepath.Base(found[0])
 	u.has(&u.heddle(2, "run", "--session", id, "-C", ".", "more").stderr, "belongs to")
 	u.is(os.Rename(u.path("old"), u.path("new")), nil)
-	u.has(&u.heddle(2, "run", "--session", id, "more").stderr, "say where with -C")
+	u.has(&u.heddle(2, "run", "--session", id, "more").stderr, "-C DIR")
 	u.heddle(0, "run", "--session", id, "-C", "new", "more")
 	u.has(u.lastRequest().Results(), u.path("new"))
 }

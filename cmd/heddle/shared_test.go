@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"strings"
 	"syscall"
 	"testing"
@@ -45,12 +44,7 @@ func TestTwoPeopleShareASessionAcrossAKill(t *testing.T) {
 		bash("echo third >> ledger"),
 		say("All three are done."),
 	))
-	// The port has to be the same after the restart.
-	spare, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil || spare.Close() != nil {
-		t.Fatal(err)
-	}
-	daemon := u.foreground("--listen", spare.Addr().String())
+	daemon := u.foreground("--listen", "127.0.0.1:0")
 	id := u.out("run", "--detach", "--mode", "ask", "--on-ask", "wait", "do three things")
 
 	ann, ola := u.guest(), u.guest()
@@ -71,7 +65,9 @@ func TestTwoPeopleShareASessionAcrossAKill(t *testing.T) {
 	u.signal(daemon, syscall.SIGKILL)
 	daemon.exits(-1)
 	observer.sees("lost the daemon")
-	u.foreground("--listen", spare.Addr().String())
+	// The owner's next look starts a daemon with no keys, at the same address, and lends the session its key.
+	u.sit(id)
+	operator.sees("connected again")
 	ann.out("sessions", "answer", id, ann.question(id), "--allow")
 	for _, s := range []seat{operator, observer} {
 		s.sees(`"outcome":{"run":"main#1","status":"completed"`)

@@ -184,7 +184,9 @@ func TestRevokingEndsConnectionsAndCannotBeUndoneByAResend(t *testing.T) {
 	f.fails(f.Check(bob), protocol.CodeUnauthorized)
 	f.fails(other.Err(), 0)
 	f.fails(f.join(secret, "bob", token), protocol.CodeUnauthorized)
-	f.member("bob", protocol.Delegate)
+	_, err := f.Invite(protocol.InviteRequest{Sharing: sharing("s1", ""), Digest: access.Digest("later")})
+	f.fails(err, 0)
+	f.fails(f.join("later", "Bob", "another token"), protocol.CodeConflict)
 	f.same(f.Role(bob, "s1"), protocol.Role(""))
 
 	req := protocol.InviteRequest{Sharing: sharing("s1", ""), Digest: access.Digest("secret")}

@@ -17,7 +17,7 @@ const (
 	// maxInvitations counts spent and revoked ones too, until they expire.
 	maxInvitations = 5000
 	maxRoles       = 1000
-	maxRevoked     = 100
+	maxRevoked     = 10_000
 	defaultLife    = 24 * 60 * 60
 	maxLife        = 30 * defaultLife
 )
@@ -28,7 +28,7 @@ type roll struct {
 	// Members is by name, and Invitations by digest.
 	Members     map[string]member     `json:"members"`
 	Invitations map[string]invitation `json:"invitations"`
-	// Revoked is the latest members to be removed. It tells a request sent again from a mistyped name.
+	// Revoked is the latest members to be removed. Their names stay theirs, since inputs and keys carry them.
 	Revoked []string `json:"revoked,omitempty"`
 }
 
@@ -209,7 +209,7 @@ func (r *roll) join(digest string, req protocol.JoinRequest, owner string, now t
 }
 
 func (r *roll) enrol(req protocol.JoinRequest, owner string, now time.Time) error {
-	if err := cmp.Or(r.checkFresh(req.Digest), checkName(req.Name, owner, maps.Keys(r.Members))); err != nil {
+	if err := cmp.Or(r.checkFresh(req.Digest), checkName(req.Name, owner, slices.Values(slices.AppendSeq(slices.Clone(r.Revoked), maps.Keys(r.Members))))); err != nil {
 		return err
 	} else if len(r.Members) >= maxMembers {
 		return protocol.CodeLimit.Errorf("there are %d members already; the owner must revoke one", maxMembers)

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -48,6 +49,9 @@ func (sys System) attachCommand() *cobra.Command {
 	})
 }
 
+// timeToRead is how long after the questions change a line may still have been meant for the old ones.
+const timeToRead = 5 * time.Second
+
 // attachment is one person's presence in a session. One goroutine shows updates
 // and acts on lines, so a line is always read against what has been shown.
 type attachment struct {
@@ -63,6 +67,8 @@ type attachment struct {
 	// overtaken says that a question went away unanswered by this person, so that a line with no number may be meant for it.
 	overtaken bool
 	mine      record.EntryID
+	// changed is when the questions last did.
+	changed time.Time
 }
 
 // news is an update, or a change of the link, or the error that ends a feed.
@@ -160,6 +166,7 @@ func (a *attachment) run(ctx context.Context) error {
 			}
 		case line, open := <-lines:
 			if err = line.err; open && err == nil {
+				a.overtaken = a.overtaken && time.Since(a.changed) < timeToRead
 				err = a.obey(ctx, line.text)
 			} else if !open {
 				lines, err = nil, a.endOfInput(ctx)
@@ -189,18 +196,24 @@ func (a *attachment) endOfInput(ctx context.Context) error {
 
 func (a *attachment) show(ctx context.Context, u protocol.Update) error {
 	a.live.Show(u)
+	was := a.now.Session.Status
 	switch {
 	case u.Snapshot != nil:
-		a.seen, a.now = u.Snapshot.After, u.Snapshot.State
-		if err := a.revive(ctx, a.now); err != nil {
-			a.note(err.Error())
-		}
+		a.seen, a.now, was = u.Snapshot.After, u.Snapshot.State, ""
 	case u.State != nil:
 		a.now = *u.State
 	case u.Event != nil && u.Event.Entry != nil:
 		a.seen = u.Event.Entry.ID
 		if answer := u.Event.Entry.Answer; answer != nil && answer.Question != a.mine {
 			a.overtaken = true
+		}
+		if u.Event.Entry.Answer != nil || u.Event.Entry.Question != nil {
+			a.changed = time.Now()
+		}
+	}
+	if was != protocol.Waiting {
+		if err := a.revive(ctx, a.now); err != nil {
+			a.note(err.Error())
 		}
 	}
 	if a.json {

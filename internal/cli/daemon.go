@@ -80,7 +80,7 @@ func (sys System) daemonCommand() *cobra.Command {
 // daemonTCP fills in from the configuration what the flags leave out.
 func (sys System) daemonTCP(dir home.Dir, flags launch.TCP) (launch.TCP, error) {
 	saved, err := host.DaemonConfig(dir, sys.Env)
-	tcp := launch.TCP{Listen: cmp.Or(flags.Listen, saved.Listen), TLSCert: cmp.Or(flags.TLSCert, saved.TLSCert), TLSKey: cmp.Or(flags.TLSKey, saved.TLSKey)}
+	tcp := launch.TCP{Listen: cmp.Or(flags.Listen, saved.Listen), TLSCert: cmp.Or(absolute(flags.TLSCert), saved.TLSCert), TLSKey: cmp.Or(absolute(flags.TLSKey), saved.TLSKey)}
 	if err == nil && tcp.Listen == "" && flags != (launch.TCP{}) {
 		err = errors.New("a certificate needs an address to serve; add --listen HOST:PORT")
 	}
@@ -102,13 +102,16 @@ func (sys System) serveDaemon(ctx context.Context, dir home.Dir, flags daemonFla
 		log.SetOutput(launch.Log{File: file})
 	}
 	tcp, err := sys.daemonTCP(dir, flags.TCP)
-	ready := false
+	ready, optional := false, flags.onDemand
+	if tcp.Listen == "" {
+		tcp, optional = launch.Orphaned(string(dir)), true
+	}
 	server := launch.Daemon{
-		Home: string(dir), TCP: tcp,
+		Home: string(dir), TCP: tcp, Optional: optional,
 		New: func(url string) launch.Backend {
 			config := daemon.Config{Home: dir, Env: sys.Env, Release: version(), URL: url, Standing: true, OnDemand: flags.onDemand}
 			if tcp.TLSKey != "" {
-				config.Forbid = []string{absolute(tcp.TLSKey)}
+				config.Forbid = []string{tcp.TLSKey}
 			}
 			return daemon.New(config)
 		},

@@ -149,13 +149,7 @@ func (t target) revive(ctx context.Context, state protocol.State) error {
 	if t.joined != "" || state.Session.Status != protocol.Waiting {
 		return nil
 	}
-	err := do(ctx, t, protocol.SessionOpen, protocol.OpenRequest{Session: t.id, Env: t.sys.Env, IfWaiting: true})
-	for _, s := range state.Strands {
-		if err == nil && s.Open != "" {
-			err = do(ctx, t, protocol.RunResume, t.strand(s.Name))
-		}
-	}
-	return err
+	return t.lend(ctx)
 }
 
 func (sys System) permissionsCommand() *cobra.Command {

@@ -35,8 +35,18 @@ func (sys System) sendCommand() *cobra.Command {
 		if err == nil && *asJSON {
 			return jsonLines(sys.Stdout).Encode(started)
 		}
-		return sys.done(err, "sent; to follow: heddle sessions attach %s", t.id)
+		return sys.done(t.stalled(ctx, err), "sent; to follow: heddle sessions attach %s", t.id)
 	})
+}
+
+// stalled tells a member, whose request has ended in err, if the session cannot act on it yet.
+func (t target) stalled(ctx context.Context, err error) error {
+	if err == nil && t.joined != "" {
+		if state, _ := t.state(ctx); state.Session.Status == protocol.Waiting { // the request stands without it
+			t.sys.say("it is stored, but the session waits: %s", state.Session.Problem)
+		}
+	}
+	return err
 }
 
 func (t target) send(ctx context.Context, strand, text string, queue bool) (protocol.Started, error) {
@@ -60,13 +70,19 @@ func (sys System) abortCommand() *cobra.Command {
 }
 
 func (t target) abort(ctx context.Context, strand string) error {
+	state, _ := t.state(ctx) // find reports any error
+	for _, other := range state.Strands {
+		if other.Open != "" && other.Name != strand {
+			defer t.sys.say("the strand %s has a run too; --strand %[1]s aborts that, and `heddle sessions stop` all", other.Name)
+		}
+	}
 	s, err := t.find(ctx, strand)
 	if err != nil || s.Open == "" {
 		return t.sys.done(err, "nothing is running on %s", strand)
 	}
 	err = do(ctx, t, protocol.RunAbort, protocol.AbortRequest{Mutation: t.mutation(), Run: s.Open})
 	if len(s.Queue) > 0 {
-		return t.sys.done(err, "aborted; the queue is held, with %s, until: heddle sessions resume %s", transcript.Count(len(s.Queue), "input"), t.id)
+		return t.sys.done(err, "aborted; the queue is held, with %s, until the next input or: heddle sessions resume %s", transcript.Count(len(s.Queue), "input"), t.id)
 	}
 	return t.sys.done(err, "aborted")
 }
@@ -92,7 +108,7 @@ func (t target) resume(ctx context.Context, strand string) error {
 	if started.Run == before.Last {
 		return t.sys.done(err, "nothing is unfinished")
 	}
-	return t.sys.done(err, "resumed; to follow: heddle sessions attach %s", t.id)
+	return t.sys.done(t.stalled(ctx, err), "resumed; to follow: heddle sessions attach %s", t.id)
 }
 
 // queued is an input and the strand that it waits on.

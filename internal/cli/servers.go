@@ -81,7 +81,9 @@ func (sys System) serverOf(id string) (name string) {
 		return ""
 	}
 	all, _ := sys.memberships() // a fault in the file must not keep the user from their own sessions
-	maps.DeleteFunc(all, func(_ string, m membership) bool { return !slices.Contains(m.Sessions, id) })
+	maps.DeleteFunc(all, func(_ string, m membership) bool {
+		return !slices.ContainsFunc(m.Sessions, func(full string) bool { return strings.HasPrefix(full, id) })
+	})
 	if len(all) != 1 {
 		return ""
 	}

@@ -71,9 +71,15 @@ func (sys System) listCommand() *cobra.Command {
 			return err
 		}
 		t := table[protocol.Session]{sys.noSessions(s, req), "ID UPDATED STATUS WORKSPACE TITLE", func(s protocol.Session) []string {
-			return []string{s.ID, humanize.Time(s.Updated), status(s), transcript.Line(sys.tilde(s.Workspace), 60), cmp.Or(s.Problem, transcript.Line(s.Title, 50))}
+			return []string{s.ID, humanize.Time(s.Updated), status(s), transcript.Line(sys.tilde(s.Workspace), 60), cmp.Or(transcript.Line(s.Title, 50), s.Problem)}
 		}}
-		return cmp.Or(t.print(sys, sessions, *asJSON), sys.noteShared(s.joined, sessions))
+		err = t.print(sys, sessions, *asJSON)
+		for _, s := range sessions {
+			if s.Status == protocol.Waiting && !*asJSON {
+				sys.say("%s waits: %s", s.ID, s.Problem)
+			}
+		}
+		return cmp.Or(err, sys.noteShared(s.joined, sessions))
 	}
 	return cmd
 }

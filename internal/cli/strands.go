@@ -23,7 +23,7 @@ func (sys System) strandsListCommand() *cobra.Command {
 			if len(s.Questions) > 0 {
 				state = "asking"
 			} else if s.Open != "" {
-				state = "in a run"
+				state = "has a run"
 			}
 			if s.Config.Tools != nil {
 				tools = cmp.Or(strings.Join(s.Config.Tools, ","), "none")

@@ -97,7 +97,9 @@ func (r *request) delete(req protocol.DeleteRequest) (protocol.None, error) {
 		if l.working() && !req.Force {
 			return protocol.None{}, protocol.CodeConflict.Errorf("session %s is working; stop it first, or add --force", s.place.ID)
 		}
-		if err := cmp.Or(abortAll(r.ctx, l), r.removeWorktree(l.Settings(), req.Force)); err != nil {
+		if err := abortAll(r.ctx, l); err != nil {
+			return protocol.None{}, err
+		} else if err := r.removeWorktree(l.Settings(), req.Force); err != nil {
 			return protocol.None{}, err
 		}
 	}
@@ -160,10 +162,15 @@ func (s *session) copyFrom(ctx context.Context, source view, at record.EntryID) 
 			_ = os.RemoveAll(s.place.Dir) // what is left is not listed
 		}
 	}()
-	if err := cmp.Or(s.usable(), os.RemoveAll(s.place.Dir), s.server.config.Home.Create(s.place)); err != nil {
+	if err := s.usable(); err != nil {
+		return err
+	} else if err := os.RemoveAll(s.place.Dir); err != nil {
 		return err
 	}
-	if err := source.Fork(ctx, s.place.File(), at); err != nil {
+	sync, err := s.server.config.Home.Create(s.place)
+	if err != nil {
+		return err
+	} else if err := cmp.Or(sync(), source.Fork(ctx, s.place.File(), at)); err != nil {
 		return err
 	}
 	settings := source.settings

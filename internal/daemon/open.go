@@ -74,7 +74,7 @@ func (r *request) open(req protocol.OpenRequest) (protocol.Opened, error) {
 		if err != nil {
 			return protocol.Opened{}, err
 		} else if len(latest) == 0 {
-			return protocol.Opened{}, protocol.CodeInvalid.Errorf("%s has no session yet; start one with `heddle run PROMPT`", root)
+			return protocol.Opened{}, protocol.CodeInvalid.Errorf("%s has no session yet, or only archived ones; start one with `heddle run PROMPT`", root)
 		}
 		req.Session = latest[0].ID
 	}
@@ -88,13 +88,38 @@ func (r *request) open(req protocol.OpenRequest) (protocol.Opened, error) {
 		return protocol.Opened{}, err
 	}
 	if req.IfWaiting {
-		if l, err := s.load(toWork); err != nil {
-			return protocol.Opened{}, err
-		} else if !l.Held() {
-			return s.opened(l, nil)
-		}
+		return s.lend(req.Env)
 	}
 	return s.reopen(req.Env, req.Options)
+}
+
+// lend gives a session that lacks keys those that a client has, and lets its runs go on. The caller holds mu.
+func (s *session) lend(client config.Env) (protocol.Opened, error) {
+	l, err := s.load(toWork)
+	if err != nil {
+		return protocol.Opened{}, err
+	} else if !l.Held() {
+		return s.opened(l, nil)
+	}
+	var next *host.Session
+	setup, err := s.setupIn(l.Settings().Env, l.Settings())
+	if err == nil {
+		err = setup.BorrowFrom(client)
+	}
+	if err == nil {
+		next, err = setup.Assemble(s.server.life, s.place, s.server.config.Model)
+	}
+	if err != nil {
+		return protocol.Opened{}, protocol.CodeInvalid.Errorf("session %s cannot go on: %s", s.place.ID, s.remedy(err))
+	}
+	if l, err = s.install(next); err != nil {
+		return protocol.Opened{}, err
+	}
+	s.env = setup.Env
+	if err := s.proceed(l); err != nil {
+		return protocol.Opened{}, err
+	}
+	return s.opened(l, setup.Warnings)
 }
 
 // reopen gives a stored session a client's environment and options. The caller holds mu.
@@ -144,16 +169,27 @@ func (s *session) start(env config.Env, settings host.Settings, save bool) (prot
 	if err != nil {
 		return protocol.Opened{}, protocol.Invalid(err)
 	}
-	if err := s.server.config.Home.Create(s.place); err != nil {
+	sync, err := s.server.config.Home.Create(s.place)
+	if err != nil {
 		return protocol.Opened{}, errors.Join(err, next.Shutdown(s.server.life))
 	}
-	if !s.server.config.Standing {
-		next.Warm() // beside the store's syncs
+	// A command is about to run the session, so all that takes is done beside the store's own syncs.
+	eager, synced := !s.server.config.Standing, make(chan error, 1)
+	go func() {
+		err := sync()
+		if eager && err == nil {
+			err = s.server.config.Home.MarkAwake(s.place)
+		}
+		synced <- err
+	}()
+	if eager {
+		next.Warm()
 	}
 	l, err := s.install(next)
-	if err != nil {
+	if err = cmp.Or(err, <-synced); err != nil {
 		return protocol.Opened{}, err
 	}
+	l.marked = eager
 	if s.env = env; save {
 		if _, err := l.Commit(l.Settings()); err != nil {
 			return protocol.Opened{}, err

@@ -78,7 +78,7 @@ func checkMode(mode record.Mode) error {
 func relocate(stored host.Build, given *string) (string, error) {
 	_, gone := home.Workspace(stored.Workspace)
 	if given == nil && gone != nil {
-		return "", fmt.Errorf("the session's workspace %s is gone; if it has moved, say where with -C", stored.Workspace)
+		return "", fmt.Errorf("the session's workspace %s is gone; if it has moved, say where with `heddle run --session ID -C DIR`", stored.Workspace)
 	} else if given == nil {
 		return stored.Workspace, nil
 	}

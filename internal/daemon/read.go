@@ -37,8 +37,10 @@ func (r *request) history(req protocol.HistoryRequest) (p protocol.Page, err err
 }
 
 func page(h *heddle.History, before record.EntryID, limit int) (protocol.Page, error) {
-	if limit < 0 || limit > longestPage || before < 0 {
-		return protocol.Page{}, protocol.CodeLimit.Errorf("a page has 1 to %d entries, and ends before an entry's id", longestPage)
+	if limit < 0 || before < 0 {
+		return protocol.Page{}, protocol.CodeInvalid.Errorf("neither an entry's id nor a number of entries can be negative")
+	} else if limit > longestPage {
+		return protocol.Page{}, protocol.CodeLimit.Errorf("a page has at most %d entries", longestPage)
 	}
 	entries, err := h.Before(before, cmp.Or(limit, defaultPage), pageBytes)
 	return protocol.Page{Entries: append([]record.Entry{}, entries...), More: len(entries) > 0 && entries[0].ID > 1}, err

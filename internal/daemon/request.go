@@ -154,7 +154,7 @@ func (r *request) allowed() error {
 	} else if r.session != nil && r.role() == anyone {
 		return notShared(r.session.place.ID)
 	}
-	return r.needs(r.method.least, "call "+r.method.name)
+	return r.needs(r.method.least, "do that ("+r.method.name+")")
 }
 
 // needs refuses a caller whose role is below least.

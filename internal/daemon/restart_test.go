@@ -83,13 +83,31 @@ func TestWithoutAKeyForItsEndpointARunWaitsForAClient(t *testing.T) {
 			w.is(w.state(s).Session.Status, protocol.Waiting)
 			w.is(len(w.provider.Requests()), requests)
 
-			do(w, w.owner, protocol.SessionOpen, protocol.OpenRequest{Session: s.Session, Env: w.env, IfWaiting: true})
-			do(w, w.owner, protocol.RunResume, onMain(s))
+			// Nor will a client's do, unless it is for that endpoint.
+			refused(w, protocol.CodeInvalid, w.owner, protocol.SessionOpen, protocol.OpenRequest{Session: s.Session, Env: own, IfWaiting: true})
+			do(w, w.owner, protocol.SessionOpen, protocol.OpenRequest{Session: s.Session, Env: append(w.provider.Env(), "FOO=other"), IfWaiting: true})
 			w.sees(f, "the run has ended", func(s protocol.State) bool { return s.Session.Status == completed })
 			w.has(w.transcript(s), "input bob: kept for later")
-			w.is(w.read("ran"), "once\n")
+			w.run(s, bash("echo $HOME$FOO >> ran"))
+			w.is(w.read("ran"), "once\n"+w.dir+"\n")
 		})
 	}
+}
+
+func TestGivingKeysResumesEveryStrand(t *testing.T) {
+	w := newWorld(t, obedient)
+	s := w.create(protocol.Options{})
+	w.run(s, "hello")
+	send := input(s, "", bash(gate))
+	send.Strand = "side"
+	do(w, w.owner, protocol.StrandCreate, protocol.StrandRequest{StrandRef: send.StrandRef})
+	do(w, w.owner, protocol.InputSend, send)
+	w.until("the command runs", func() bool { return w.read("ran") != "" })
+	w.restart()
+	w.reaches(s, protocol.Waiting)
+	do(w, w.owner, protocol.SessionOpen, protocol.OpenRequest{Session: s.Session, Env: w.env})
+	do(w, w.owner, protocol.RunResume, onMain(s))
+	w.reaches(s, completed)
 }
 
 func TestShutdownLetsACallFinishAndStartsNothing(t *testing.T) {

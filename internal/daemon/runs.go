@@ -31,8 +31,8 @@ func (r *request) run(ref protocol.StrandRef, plan func(*change, record.StrandIn
 		if len(receipt.Runs) > 0 && receipt.Runs[0] != nil {
 			started.Run = receipt.Runs[0].ID
 		}
-		// A repeat commits nothing, but may be the first word since a restart.
-		if err == nil && (receipt.Repeated || op == nil && strand.Open != "") {
+		// What commits nothing may still be the first word since a restart, and other strands may have runs.
+		if err == nil && (receipt.Repeated || op == nil) && r.server.config.Standing {
 			err = r.session.proceed(c.loaded)
 		}
 		return err

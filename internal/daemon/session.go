@@ -42,7 +42,8 @@ type session struct {
 // loaded is one opening of a session.
 type loaded struct {
 	*host.Session
-	// driven says that this opening has been let go on, and so is marked awake.
+	// marked says that the session is marked awake, and driven that this opening has been let go on.
+	marked bool
 	driven atomic.Bool
 	states stateCache
 }
@@ -132,7 +133,7 @@ func (s *session) load(why purpose) (*loaded, error) {
 		} else if l != nil && !l.Held() {
 			return nil, protocol.Invalid(err)
 		}
-		s.lacks.Store(new(fmt.Sprintf("%v; its owner can go on with `heddle run --session %s`", err, s.place.ID)))
+		s.lacks.Store(new(s.remedy(err)))
 		if s.presence.notify(); l != nil {
 			return l, nil
 		}
@@ -140,8 +141,12 @@ func (s *session) load(why purpose) (*loaded, error) {
 	return s.install(setup.Hold(s.place, s.server.config.Env, broken))
 }
 
+func (s *session) remedy(lack error) string {
+	return fmt.Sprintf("%v; its owner can give it their whole environment with `heddle run --session %s`", lack, s.place.ID)
+}
+
 func (s *session) archived() error {
-	return protocol.CodeInvalid.Errorf("session %s is archived; bring it back with `heddle sessions restore %[1]s`", s.place.ID)
+	return protocol.CodeInvalid.Errorf("session %s is archived; its owner can bring it back with `heddle sessions restore %[1]s`", s.place.ID)
 }
 
 func (s *session) settings() (settings host.Settings, err error) {
@@ -172,7 +177,7 @@ func (s *session) setupIn(env config.Env, settings host.Settings) (*host.Setup, 
 
 func (s *session) assemble(setup *host.Setup, broken error) (*host.Session, error) {
 	if broken == nil && s.env == nil {
-		broken = setup.Borrow(s.server.config.Env)
+		broken = setup.BorrowOwn(s.server.config.Env)
 	}
 	if broken != nil {
 		return nil, broken
@@ -184,7 +189,7 @@ func (s *session) assemble(setup *host.Setup, broken error) (*host.Session, erro
 func (s *session) install(next *host.Session) (*loaded, error) {
 	s.release()
 	if err := next.Open(s.server.life); errors.Is(err, heddle.ErrLocked) {
-		return nil, fmt.Errorf("session %s: %w", s.place.ID, heddle.ErrLocked)
+		return nil, fmt.Errorf("session %s: %w. Only a run in the daemon, as with --detach, can be joined", s.place.ID, heddle.ErrLocked)
 	} else if err != nil {
 		return nil, err
 	}
@@ -199,11 +204,12 @@ func (s *session) install(next *host.Session) (*loaded, error) {
 
 // drive is called before a commit that may start work.
 func (s *session) drive(l *loaded) error {
-	if !l.driven.Load() {
+	if !l.marked {
 		if err := s.server.config.Home.MarkAwake(s.place); err != nil {
 			return err
 		}
 	}
+	l.marked = true
 	l.driven.Store(!l.Held())
 	l.Warm()
 	return nil
@@ -231,7 +237,7 @@ func (s *session) unload(ctx context.Context) error {
 		return errors.Join(err, os.RemoveAll(s.place.Dir))
 	}
 	// A command that was told to leave does not want a daemon to take its run over.
-	if d := s.summarise(context.WithoutCancel(ctx)); !s.server.config.Standing && l.driven.Load() || finished(d.Status) && !hadJobs {
+	if d := s.summarise(context.WithoutCancel(ctx)); !s.server.config.Standing && l.marked || finished(d.Status) && !hadJobs {
 		s.server.config.Home.MarkAsleep(s.place)
 	}
 	return err

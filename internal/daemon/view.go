@@ -118,6 +118,8 @@ func doing(strands []record.StrandInfo, driven, lacking bool) (status protocol.S
 	switch {
 	case len(open) == 0:
 		return "", ""
+	case lacking && !driven && asking >= 0:
+		return protocol.Waiting, "for a client, and an answer"
 	case lacking && !driven:
 		return protocol.Waiting, "for a client"
 	case asking >= 0:

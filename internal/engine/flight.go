@@ -50,14 +50,16 @@ func (f *flight) show(text string) {
 	if f.ended || text == "" {
 		return
 	}
-	if f.call == nil {
+	// A reply's first piece replaces whatever a reader has of an attempt that died with its process.
+	event := f.event
+	if event.Whole = f.call == nil && len(f.text) == 0; f.call == nil {
 		f.text = append(f.text, text...)
 	} else if f.text = append(f.text, text[max(0, len(text)-2*keptOutput):]...); len(f.text) >= 2*keptOutput {
 		f.text = append(f.text[:0], lastOutput(f.text)...)
 	}
 	for _, in := range h.readers {
 		if in.Previews {
-			in.add(&f.event, f, text)
+			in.add(&event, f, text)
 		}
 	}
 }

@@ -10,10 +10,10 @@ import "time"
 // StartUp is how long a process takes to do all that it does only once.
 const StartUp = time.Second
 
-// Shed gives back what has been touched so far, and again as start-up ends. It
-// does not wait. A page that is needed again comes from the kernel's cache.
+// Shed gives back what has been touched, once the first request should have left
+// and again as start-up ends. It does not wait. A page that is needed again comes from the kernel's cache.
 func Shed() {
-	for _, delay := range []time.Duration{0, StartUp / 10, StartUp} {
+	for _, delay := range []time.Duration{StartUp / 40, StartUp / 10, StartUp} {
 		time.AfterFunc(delay, release)
 	}
 }

@@ -87,18 +87,20 @@ func (d Dir) Worktree(root string, s Session) string {
 	return d.Path("worktrees", plainName(root)+"-"+s.ID)
 }
 
-// Create makes the session's directory, such that it outlasts a power cut.
-func (d Dir) Create(s Session) error {
+// Create makes the session's directory. Once sync has returned, that outlasts a power cut.
+func (d Dir) Create(s Session) (sync func() error, err error) {
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
-		return d.Unwritable(err)
+		return nil, d.Unwritable(err)
 	}
-	for dir := s.Dir; dir != string(d); {
-		dir = filepath.Dir(dir)
-		if err := syncDir(dir); err != nil {
-			return err
+	return func() error {
+		for dir := s.Dir; dir != string(d); {
+			dir = filepath.Dir(dir)
+			if err := syncDir(dir); err != nil {
+				return err
+			}
 		}
-	}
-	return nil
+		return nil
+	}, nil
 }
 
 // Discard takes a session out of sight in one step, and returns where it is now, for the caller to remove.

@@ -20,17 +20,26 @@ func (s *Setup) Models(ctx context.Context) (*models.Set, error) {
 	})
 }
 
-// Borrow completes a stored environment with a server's own credentials. It fails
-// if that leaves out one that the session's client gave it.
-func (s *Setup) Borrow(own config.Env) error {
+// BorrowOwn completes a stored environment with a server's own credentials: those that
+// its user's configuration sends where this one does.
+func (s *Setup) BorrowOwn(own config.Env) error {
 	server := &Setup{Home: s.Home, Env: own}
 	if err := server.addUser(); err != nil {
 		return err
 	}
-	lent := models.Lend(server.Config, own, s.Config, s.Env)
+	return s.borrow(models.Lend(server.Config, own, s.Config, s.Env), "the daemon")
+}
+
+// BorrowFrom completes a stored environment with the credentials that a client has for the same endpoints.
+func (s *Setup) BorrowFrom(client config.Env) error {
+	return s.borrow(models.Lend(s.Config, client, s.Config, s.Env), "this command")
+}
+
+// borrow fails if the loan leaves out something that the session's own client gave it.
+func (s *Setup) borrow(lent config.Env, lender string) error {
 	missing := slices.DeleteFunc(slices.Clone(s.Settings.Withheld), func(name string) bool { return lent.Get(name) != "" })
 	if len(missing) > 0 {
-		return fmt.Errorf("it needs %s, which is never stored, and the daemon has none of its own for that endpoint", strings.Join(missing, " and "))
+		return fmt.Errorf("it needs %s, which is never stored, and %s has none for that endpoint", strings.Join(missing, " and "), lender)
 	}
 	s.Env, s.borrowed = slices.Concat(s.Env, lent), true
 	return nil

@@ -2,6 +2,7 @@
 //
 //	daemon/lock      held by the daemon for its life, and holding its process id
 //	daemon/socket    the owner's way in
+//	daemon/listening.json    its TCP address, until it stops cleanly
 //	daemon.log       the standard error of a daemon in the background
 package launch
 
@@ -30,10 +31,11 @@ var (
 // place is a state directory, as an absolute path.
 type place string
 
-func (p place) dir() string    { return filepath.Join(string(p), "daemon") }
-func (p place) lock() string   { return filepath.Join(p.dir(), "lock") }
-func (p place) socket() string { return filepath.Join(p.dir(), "socket") }
-func (p place) log() string    { return filepath.Join(string(p), "daemon.log") }
+func (p place) dir() string       { return filepath.Join(string(p), "daemon") }
+func (p place) lock() string      { return filepath.Join(p.dir(), "lock") }
+func (p place) socket() string    { return filepath.Join(p.dir(), "socket") }
+func (p place) listening() string { return filepath.Join(p.dir(), "listening.json") }
+func (p place) log() string       { return filepath.Join(string(p), "daemon.log") }
 
 // Socket is the path of a state directory's socket.
 func Socket(home string) string { return place(home).socket() }

@@ -47,6 +47,8 @@ type Daemon struct {
 	// Home is the state directory, as an absolute path.
 	Home string
 	TCP  TCP
+	// Optional goes on without TCP if that cannot be had.
+	Optional bool
 	// New makes the backend, once the lock is held. The URL is empty without TCP.
 	New func(url string) Backend
 	// Ready is called once clients can connect.
@@ -69,16 +71,27 @@ func (d Daemon) Serve(ctx context.Context) error {
 
 	// TCP first: a client that finds the socket must not see this start fail.
 	public, url, err := d.TCP.listen()
-	if err != nil {
+	if err != nil && d.Optional {
+		slog.Error("members cannot connect", "error", err)
+	} else if err != nil {
 		return err
 	} else if public != nil {
 		defer public.Close()
+		if err := d.TCP.remember(p, public); err != nil {
+			return err
+		}
 	}
 	private, err := p.listen()
 	if err != nil {
 		return err
 	}
-	defer os.Remove(p.socket())
+	own, _ := os.Lstat(p.socket()) // without it, the files are left as by a kill
+	defer func() {
+		// If someone has removed them, these are now another daemon's.
+		if now, err := os.Lstat(p.socket()); err == nil && os.SameFile(own, now) {
+			_, _ = os.Remove(p.socket()), os.Remove(p.listening())
+		}
+	}()
 
 	backend := d.New(url)
 	backend.Wake()

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"crypto/tls"
+	"encoding/json"
 	"fmt"
 	"net"
 	"os"
@@ -22,6 +23,25 @@ type TCP struct {
 	Listen string
 	// TLSCert and TLSKey are PEM files.
 	TLSCert, TLSKey string
+}
+
+// Orphaned returns where a daemon that did not stop cleanly was listening, which is where its members still knock.
+func Orphaned(home string) (t TCP) {
+	if text, err := os.ReadFile(place(home).listening()); err != nil || json.Unmarshal(text, &t) != nil {
+		return TCP{}
+	}
+	return t
+}
+
+// remember keeps the address for [Orphaned], with the port that was really taken.
+func (t TCP) remember(p place, listener net.Listener) error {
+	host, _, _ := net.SplitHostPort(t.Listen) // it has been resolved
+	t.Listen = net.JoinHostPort(host, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	text, err := json.Marshal(t)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(p.listening(), text, 0o600)
 }
 
 // listen returns a nil listener if there is to be none. Its connections have TCP keep-alives, as is Go's default.

@@ -48,7 +48,7 @@ type InviteRequest struct {
 	Sharing
 	// Digest is the SHA-256 of the invitation's secret, in hex.
 	Digest string `json:"digest"`
-	// Seconds is how long it lasts: a day by default, and at most 30.
+	// Seconds is how long it lasts: a day by default, and at most 30 days.
 	Seconds int `json:"seconds,omitempty"`
 }
 

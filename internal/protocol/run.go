@@ -16,6 +16,7 @@ const (
 	// RunCompact compacts a strand's history, and names the run that will do it.
 	RunCompact Method[StrandRef, Started] = "run/compact"
 	// RunAbort stops a run, and holds the inputs queued behind it. The run's end comes as an event.
+	// For a run that is not open or queued it does nothing.
 	RunAbort Method[AbortRequest, None] = "run/abort"
 	// QuestionAnswer settles a question. The first answer wins, and a later one is a conflict.
 	// Only the owner, and those to whom the owner delegates, may allow rights beyond the jail.

@@ -29,6 +29,7 @@ const (
 	// SessionRestore undoes session/archive.
 	SessionRestore Method[Mutation, None] = "session/restore"
 	// SessionDelete removes a session with its saved output, snapshots and worktree.
+	// Sent again after that, it finds no such session.
 	SessionDelete Method[DeleteRequest, None] = "session/delete"
 )
 
@@ -45,7 +46,8 @@ func (r Ref) Target() string { return r.Session }
 type Mutation struct {
 	Ref
 	// Key is the client's id for this request, of up to 128 bytes. Sent again with
-	// the same key, even after a restart, the request acts once.
+	// the same key, even after a restart, the request acts once. A key belongs to one person,
+	// method and session. A repeat gets the first result, whatever else it holds.
 	Key string `json:"key,omitempty"`
 }
 
@@ -75,7 +77,7 @@ type OpenRequest struct {
 	// Session is an id, or a start of one. If it is empty, it is the latest session of Dir.
 	Session string `json:"session,omitempty"`
 	Dir     string `json:"dir,omitempty"`
-	// IfWaiting changes nothing, unless the session cannot work without this client's keys.
+	// IfWaiting takes from Env only the keys that the session lacks, and then lets its runs go on. Options are ignored.
 	IfWaiting bool `json:"if_waiting,omitempty"`
 	// Env is the client's environment. Only the part that is not secret is stored.
 	Env     []string `json:"env"`
