@@ -21,6 +21,8 @@ type FileChange struct {
 	Conflict string `json:"conflict,omitempty"`
 	// Merged says that a rewind keeps what someone else changed elsewhere in the file.
 	Merged bool `json:"merged,omitempty"`
+	// Mixed says that a session's diff may hold someone else's changes, which could not be told apart.
+	Mixed bool `json:"mixed,omitempty"`
 }
 
 // FileAction says how a file changes.

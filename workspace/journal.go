@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/workspace/internal/git"
@@ -39,8 +40,8 @@ type Journal struct {
 	tree  *tree.Tree
 	// commands are those that have started and not returned, in the background or not.
 	commands map[*journalCommand]bool
-	// span is the stamp of the changes that commands are making, or nil if none is waited for.
-	span *record.EntryID
+	// span is nil if no command is waited for.
+	span *journalSpan
 }
 
 var _ Workspace = (*Journal)(nil)
@@ -53,6 +54,9 @@ func NewJournal(l *Local, dir string, now func() record.EntryID) *Journal {
 	return j
 }
 
+// warmDelay lets the commits and the request that start a run go first.
+const warmDelay = 100 * time.Millisecond
+
 // Warm takes the first look at the workspace in the background, so that the first command need not wait for it.
 func (j *Journal) Warm() {
 	j.warming.Lock()
@@ -63,7 +67,16 @@ func (j *Journal) Warm() {
 	ctx, stop := context.WithCancel(j.life)
 	j.stopWarming = stop
 	go func() {
-		_ = j.do(ctx, j.edge) // the first command tries again, and reports it
+		select {
+		case <-ctx.Done():
+		case <-time.After(warmDelay):
+			_ = j.do(ctx, func(ctx context.Context) error { // the first command tries again, and reports it
+				if j.span != nil {
+					return nil // it came first
+				}
+				return j.edge(ctx)
+			})
+		}
 		j.warming.Lock()
 		defer j.warming.Unlock()
 		stop()
@@ -147,13 +160,10 @@ func (j *Journal) load(ctx context.Context) (err error) {
 	if open := history.Changing; open != nil && open.Event == snapshot.Plan {
 		_, err = j.finishRewind(*open)
 	} else if open != nil {
-		err = j.finishTool(ctx, *open, true)
+		err = j.finishTool(ctx, *open, snapshot.Crashed)
 	}
 	if open := history.Running; open != nil && err == nil {
-		err = j.look(ctx, &open.Stamp, func(change *snapshot.Change) bool {
-			change.Unsure = true
-			return true
-		})
+		err = j.look(ctx, &journalSpan{stamp: open.Stamp, strands: open.Strands, doubt: snapshot.Crashed}, nil)
 	}
 	return errors.Join(err, j.endLostJobs(history.Gaps))
 }

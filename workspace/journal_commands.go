@@ -1,15 +1,19 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/tool"
 	"github.com/heddle-agent/heddle/workspace/internal/snapshot"
 )
 
@@ -17,9 +21,27 @@ import (
 type journalCommand struct {
 	Command
 	background <-chan struct{}
+	strands    []string
 	ended      atomic.Bool
+	// asking counts the hosts that it is waiting to hear about.
+	asking atomic.Int32
 	// gap is the key of the record that says it is not covered, once there is one.
 	gap string
+}
+
+// journalSpan is a time in which the same commands are waited for, and so in which changes are theirs.
+type journalSpan struct {
+	stamp   record.EntryID
+	strands []string
+	doubt   snapshot.Doubt
+}
+
+// strandsOf names the strand that an operation is for, if a tool asked for it.
+func strandsOf(ctx context.Context) []string {
+	if strand := tool.CallFrom(ctx).Strand; strand != "" {
+		return []string{strand}
+	}
+	return nil
 }
 
 func (c *journalCommand) inBackground() bool {
@@ -42,7 +64,7 @@ func (j *Journal) Run(ctx context.Context, command Command, streams Streams) (Ou
 	if command.ReadOnly {
 		return j.Local.Run(ctx, command, streams)
 	}
-	c := &journalCommand{Command: command, background: streams.Background}
+	c := &journalCommand{Command: command, background: streams.Background, strands: strandsOf(ctx)}
 	defer c.ended.Store(true)
 	before := j.do(ctx, func(ctx context.Context) error {
 		j.commands[c] = true
@@ -59,6 +81,9 @@ func (j *Journal) Run(ctx context.Context, command Command, streams Streams) (Ou
 			}
 		}()
 	}
+	if streams.Reach != nil {
+		streams.Reach = j.doubting(c, streams.Reach)
+	}
 	out, err := j.Local.Run(ctx, command, streams)
 	c.ended.Store(true)
 	if before != nil && ctx.Err() != nil {
@@ -70,18 +95,63 @@ func (j *Journal) Run(ctx context.Context, command Command, streams Streams) (Ou
 	return out, err
 }
 
+// unasked is longer than a rule takes to answer, and shorter than a person does.
+const unasked = 50 * time.Millisecond
+
+// doubting returns reach, with each wait for a person in a span of its own: that
+// wait has no bound, and is just when they may be at work on the files.
+func (j *Journal) doubting(c *journalCommand, reach func(context.Context, record.Right) bool) func(context.Context, record.Right) bool {
+	var hosts sync.Map
+	return func(ctx context.Context, host record.Right) bool {
+		// A command is asked about a host once, and a look for each connection would be dear.
+		if _, again := hosts.LoadOrStore(host.Target, true); again || c.inBackground() {
+			return reach(ctx, host)
+		}
+		c.asking.Add(1)
+		_ = j.do(j.life, j.edge) // the next edge tries again
+		began, entry := time.Now(), j.now()
+		allowed := reach(ctx, host)
+		asked := time.Since(began) > unasked || j.now() != entry // a question is an entry
+		// In the journal's turn, so that another host's quick answer cannot clear this one's doubt.
+		answered := sync.OnceFunc(func() { c.asking.Add(-1) })
+		defer answered()
+		if !c.ended.Load() {
+			_ = j.do(j.life, func(ctx context.Context) error {
+				if answered(); !asked && j.span != nil {
+					j.span.doubt = j.doubt()
+				}
+				return j.edge(ctx)
+			})
+		}
+		return allowed
+	}
+}
+
+// doubt is that of the changes being made now.
+func (j *Journal) doubt() snapshot.Doubt {
+	for c := range j.commands {
+		if c.asking.Load() > 0 && !c.inBackground() {
+			return snapshot.Asking
+		}
+	}
+	return snapshot.Sure
+}
+
 // edge closes the span that is open, if any, and opens another if a command is
 // being waited for. So each change has the latest stamp known to precede it,
 // however commands overlap.
 func (j *Journal) edge(ctx context.Context) error {
-	waited := false
+	var next *journalSpan
 	for c := range j.commands {
 		ended, background := c.ended.Load(), c.inBackground()
 		if err := j.noteGap(c, ended, background); err != nil {
 			return err
 		}
-		if waited = waited || !ended && !background; ended {
+		if ended {
 			delete(j.commands, c)
+		} else if !background {
+			next = cmp.Or(next, &journalSpan{doubt: j.doubt()})
+			next.strands = append(next.strands, c.strands...)
 		}
 	}
 	if j.span != nil {
@@ -90,7 +160,7 @@ func (j *Journal) edge(ctx context.Context) error {
 	if err := j.look(ctx, j.span, nil); err != nil {
 		return err
 	}
-	if j.span = nil; !waited {
+	if j.span = next; next == nil {
 		return nil
 	}
 	return j.openSpan()
@@ -99,8 +169,8 @@ func (j *Journal) edge(ctx context.Context) error {
 // openSpan does not sync, so that a step which changes nothing costs no sync.
 // If power fails, the command's changes are later taken for someone else's.
 func (j *Journal) openSpan() error {
-	j.span = new(j.now())
-	return j.store.Append(snapshot.Record{Event: snapshot.Start, Stamp: *j.span}, false)
+	j.span.stamp = j.now()
+	return j.store.Append(snapshot.Record{Event: snapshot.Start, Stamp: j.span.stamp, Strands: j.span.strands}, false)
 }
 
 // noteGap records that a command can change files unseen, and then that it has ended.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/heddle-agent/heddle/internal/sandbox"
-	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/workspace/internal/git"
 	"github.com/heddle-agent/heddle/workspace/internal/gitignore"
 	"github.com/heddle-agent/heddle/workspace/internal/snapshot"
@@ -32,23 +31,24 @@ func (j *Journal) newTree() *tree.Tree {
 	})
 }
 
-// look brings the picture up to date. With a stamp, it records the changes as
-// commands', less those that claim returns false for.
-func (j *Journal) look(ctx context.Context, stamp *record.EntryID, claim func(*snapshot.Change) bool) error {
+// look brings the picture up to date. With a span, it records the changes as
+// commands', less those to the paths in except.
+func (j *Journal) look(ctx context.Context, span *journalSpan, except []snapshot.Change) error {
 	repository := j.repository(ctx)
-	r, err := j.tree.Look(ctx, j.store, repository, stamp != nil)
-	if err != nil || stamp == nil && len(r.Seen) == 0 {
+	r, err := j.tree.Look(ctx, j.store, repository, span != nil)
+	if err != nil || span == nil && len(r.Seen) == 0 {
 		return err
 	}
-	if stamp != nil {
-		r.Event, r.Stamp = snapshot.Command, *stamp
+	if span != nil {
+		r.Event, r.Stamp, r.Strands = snapshot.Command, span.stamp, span.strands
 	}
 	var claimed []snapshot.Change
 	var borrowed []snapshot.Sum
 	for _, change := range r.Changes {
-		if claim != nil && !claim(&change) {
+		if slices.ContainsFunc(except, func(c snapshot.Change) bool { return c.Path == change.Path }) {
 			continue
 		}
+		change.Doubt = span.doubt
 		claimed = append(claimed, change)
 		if change.Before.Kind.HasContent() && !j.store.Has(change.Before.Sum) {
 			borrowed = append(borrowed, change.Before.Sum)

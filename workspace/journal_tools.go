@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 
 	"github.com/heddle-agent/heddle/internal/sandbox"
 	"github.com/heddle-agent/heddle/record"
@@ -50,7 +49,7 @@ func (j *Journal) tool(ctx context.Context, name string, rights []record.Right, 
 			}
 		}
 		intent, failure := j.intent(at, granted)
-		if failure == nil {
+		if intent.Strands = strandsOf(ctx); failure == nil {
 			failure = j.store.Append(intent, true)
 		}
 		if failure != nil {
@@ -58,7 +57,7 @@ func (j *Journal) tool(ctx context.Context, name string, rights []record.Right, 
 		}
 		applied = true
 		change, err = apply()
-		return j.finishTool(j.life, intent, false)
+		return j.finishTool(j.life, intent, snapshot.Sure)
 	})
 	if !applied {
 		return Change{}, refusal(fmt.Errorf("cannot save %s for a rewind: %w", j.info.Rel(at.Name), failure))
@@ -80,8 +79,8 @@ func (j *Journal) intent(at sandbox.Path, granted bool) (r snapshot.Record, err 
 }
 
 // finishTool records what became of an intent's paths.
-func (j *Journal) finishTool(ctx context.Context, intent snapshot.Record, crashed bool) error {
-	r := snapshot.Record{Event: snapshot.Tool, Stamp: intent.Stamp}
+func (j *Journal) finishTool(ctx context.Context, intent snapshot.Record, doubt snapshot.Doubt) error {
+	r := snapshot.Record{Event: snapshot.Tool, Stamp: intent.Stamp, Strands: intent.Strands}
 	for _, change := range intent.Changes {
 		at, denied := j.admit(change.Path, change.Granted)
 		if denied != nil {
@@ -92,7 +91,7 @@ func (j *Journal) finishTool(ctx context.Context, intent snapshot.Record, crashe
 		if err != nil {
 			return err
 		}
-		if change.After, change.Unsure = after, crashed; change.After != change.Before || after.Kind >= snapshot.Full {
+		if change.After, change.Doubt = after, doubt; change.After != change.Before || after.Kind >= snapshot.Full {
 			r.Changes = append(r.Changes, change)
 		}
 	}
@@ -100,10 +99,7 @@ func (j *Journal) finishTool(ctx context.Context, intent snapshot.Record, crashe
 		return err
 	}
 	// A command is running, and must not be given this change as well.
-	err := j.look(ctx, j.span, func(seen *snapshot.Change) bool {
-		return !slices.ContainsFunc(r.Changes, func(own snapshot.Change) bool { return own.Path == seen.Path })
-	})
-	if err != nil {
+	if err := j.look(ctx, j.span, r.Changes); err != nil {
 		return err
 	}
 	return j.openSpan()

@@ -30,8 +30,13 @@ type Rewind struct {
 	// To is an entry. What the session did to files since its commit is undone,
 	// earlier rewinds included, so it may be later than the last rewind's.
 	To record.EntryID
+	// Strands are those whose changes are undone: the one that is rewound, and then
+	// any that worked for it. The others' are kept, like a person's. None means all.
+	Strands []string
 	// Undo takes back the latest rewind, in place of To. That is a rewind too.
 	Undo bool
+	// AndLater has Undo take back what was done after that rewind as well.
+	AndLater bool
 	// Force overwrites the files that are in conflict. What they held is saved.
 	Force bool
 	// Preview returns the plan and does not follow it.
@@ -45,7 +50,7 @@ func (j *Journal) Diff(ctx context.Context) (changes record.FileChanges, err err
 	err = j.do(ctx, func(ctx context.Context) error {
 		history, err := j.history(ctx)
 		if err == nil {
-			changes = undo.Net(j.disk(), history.Since(0), j.unseen(history, 0))
+			changes = undo.Net(j.disk(), snapshot.ByPath(history.Operations, nil), j.unseen(history, 0))
 		}
 		return err
 	})
@@ -61,17 +66,21 @@ func (j *Journal) Rewind(ctx context.Context, request Rewind) (answer record.Fil
 		if err != nil {
 			return err
 		}
-		if done, ok := history.LastRewind(request.Key); ok && request.Key != "" && !request.Preview {
-			return json.Unmarshal([]byte(done.Text), &answer)
+		if done := history.FromRewind(request.Key); done != nil && request.Key != "" && !request.Preview {
+			return json.Unmarshal([]byte(done[0].Text), &answer)
 		}
-		changes, unseen := history.Since(request.To), j.unseen(history, request.To)
-		if last, ok := history.LastRewind(""); request.Undo && !ok {
-			refused = ErrNothingToUndo
-			return nil
-		} else if request.Undo {
-			changes, unseen = (&snapshot.History{Operations: []snapshot.Record{last}}).Since(0), nil
+		operations, unseen := history.Since(request.To), j.unseen(history, request.To)
+		if request.Undo {
+			if operations, unseen = history.FromRewind(""), nil; operations == nil {
+				refused = ErrNothingToUndo
+				return nil
+			} else if request.AndLater {
+				unseen = j.unseen(history, operations[0].Stamp+1)
+			} else {
+				operations = operations[:1]
+			}
 		}
-		plan, err := undo.NewPlan(ctx, j.disk(), changes, request.Force)
+		plan, err := undo.NewPlan(ctx, j.disk(), snapshot.ByPath(operations, request.Strands), request.Force)
 		if err != nil {
 			return err
 		}
@@ -82,7 +91,7 @@ func (j *Journal) Rewind(ctx context.Context, request Rewind) (answer record.Fil
 		case j.span != nil:
 			refused = ErrCommandRuns
 		default:
-			answer, err = j.follow(plan, request.Key, answer)
+			answer, err = j.follow(plan, request, answer)
 		}
 		return err
 	})
@@ -93,7 +102,7 @@ func (j *Journal) Rewind(ctx context.Context, request Rewind) (answer record.Fil
 }
 
 // follow puts a plan on disk, with all that it overwrites, and only then follows it.
-func (j *Journal) follow(plan *undo.Plan, key string, answer record.FileChanges) (record.FileChanges, error) {
+func (j *Journal) follow(plan *undo.Plan, request Rewind, answer record.FileChanges) (record.FileChanges, error) {
 	changes, err := plan.Save()
 	if err != nil {
 		return answer, err
@@ -102,7 +111,8 @@ func (j *Journal) follow(plan *undo.Plan, key string, answer record.FileChanges)
 	if err != nil {
 		return answer, err
 	}
-	r := snapshot.Record{Event: snapshot.Plan, Stamp: j.now(), Key: key, Text: string(text), Changes: changes}
+	r := snapshot.Record{Event: snapshot.Plan, Stamp: j.now(), Key: request.Key, Text: string(text), Changes: changes}
+	r.Strands = request.Strands[:min(1, len(request.Strands))]
 	if err := j.store.Append(r, true); err != nil {
 		return answer, err
 	}

@@ -239,7 +239,7 @@ func TestCrashInMidRewindIsFinished(t *testing.T) {
 
 		history, err := p.history(t.Context())
 		p.must(err)
-		plan, err := undo.NewPlan(t.Context(), p.disk(), history.Since(0), false)
+		plan, err := undo.NewPlan(t.Context(), p.disk(), snapshot.ByPath(history.Operations, nil), false)
 		p.must(err)
 		changes, err := plan.Save()
 		p.must(err)

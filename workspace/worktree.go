@@ -107,11 +107,11 @@ func (w Worktree) Remove(ctx context.Context, environ []string, force bool) erro
 		return fmt.Errorf("%q is not a worktree of %q", w.Dir, w.Repo)
 	}
 	if !force {
-		what, err := w.Unmerged(ctx, environ)
+		lost, err := w.losses(ctx, environ)
 		if err != nil {
 			return fmt.Errorf("look for unmerged work in %s: %w", w.Dir, err)
-		} else if what != "" {
-			return fmt.Errorf("%w: %s has %s; merge the branch %s, or add --force to lose it", ErrUnmerged, w.Dir, what, w.Branch)
+		} else if len(lost) > 0 {
+			return fmt.Errorf("%w: %s has %s; %s, or add --force to lose it", ErrUnmerged, w.Dir, lost.what(), lost.remedy())
 		}
 	}
 	if !exists(filepath.Join(w.Repo, ".git")) {

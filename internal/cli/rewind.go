@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -29,6 +30,9 @@ func (sys System) forkCommand() *cobra.Command {
 			return err
 		} else if *asJSON {
 			return jsonLines(sys.Stdout).Encode(fork)
+		}
+		if fork.Branch != "" {
+			sys.say("the fork shares the worktree %s, which is removed with the last session that uses it", fork.Workspace)
 		}
 		return sys.done(sys.print(fork.ID), "to go on in the fork: heddle run --session %s PROMPT", fork.ID)
 	})
@@ -59,6 +63,8 @@ func describeFiles(changes record.FileChanges, diffs, forced bool) (lines []stri
 			line += " (conflict, forced: " + transcript.Line(f.Conflict, 200) + ")"
 		} else if f.Conflict != "" {
 			line = "keep   " + transcript.Exact(f.Path) + " (conflict: " + transcript.Line(f.Conflict, 200) + ")"
+		} else if f.Mixed {
+			line += " (mixed: some of this may be someone else's)"
 		}
 		if lines = append(lines, line); diffs && f.Diff != "" {
 			lines = append(lines, strings.TrimSuffix(f.Diff, "\n"))
@@ -80,8 +86,8 @@ func (sys System) rewindCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rewind [ID]", Short: "Take the conversation and the files back to an entry",
 		Long: `Take the conversation and the files back to an entry: by default, to just before
-the latest input. It shows what would change, and asks first. A file that someone
-else has changed since is a conflict, and is left alone. A rewind can be undone.`,
+the latest input. It shows what would change, and asks first. What a person or another
+strand changed is kept, and a file in conflict is left alone. A rewind can be undone.`,
 		Example: "  heddle sessions rewind\n  heddle sessions rewind k3x9 --to 14 --files --dry-run\n  heddle sessions rewind k3x9 --undo",
 	}
 	flags := cmd.Flags()
@@ -111,6 +117,11 @@ func (f rewindFlags) rewind(ctx context.Context, t target) error {
 	if err != nil {
 		return err
 	}
+	if plan.Refusal != "" && !f.dryRun {
+		return protocol.CodeConflict.Errorf("%s", plan.Refusal)
+	} else if plan.Refusal != "" {
+		defer t.sys.say("%s", plan.Refusal)
+	}
 	lines := f.describe(plan)
 	switch {
 	case f.json && f.dryRun:
@@ -132,12 +143,26 @@ func (f rewindFlags) rewind(ctx context.Context, t target) error {
 		f.To = &plan.To
 	}
 	did, err := protocol.RewindApply.Call(ctx, t, f.RewindRequest)
-	if err == nil && f.json {
+	switch {
+	case err != nil:
+		return err
+	case f.json:
 		return jsonLines(t.sys.Stdout).Encode(did)
-	} else if f.Undo {
-		return t.sys.done(err, "the rewind is undone")
+	case did.Redo:
+		t.sys.say("the rewind is made again")
+	case f.Undo:
+		t.sys.say("the rewind is undone")
+	default:
+		t.sys.say("rewound; to take that back: heddle sessions rewind %s --undo", t.id)
+		if f.leavesConflicts(did) {
+			t.sys.say("to overwrite the files in conflict: heddle sessions rewind %s --to %d --force%s", t.id, did.To, f.scope())
+		}
 	}
-	return t.sys.done(err, "rewound; to take that back: heddle sessions rewind %s --undo%s", t.id, f.scope())
+	return nil
+}
+
+func (f rewindFlags) leavesConflicts(r protocol.Rewound) bool {
+	return !f.Force && slices.ContainsFunc(r.Files.Files, func(file record.FileChange) bool { return file.Conflict != "" })
 }
 
 // scope is the flags that say what is rewound.
@@ -159,6 +184,8 @@ func (f rewindFlags) describe(plan protocol.Rewound) (lines []string) {
 		where = "the start"
 	}
 	switch {
+	case plan.Redo:
+		lines = append(lines, "Making the latest rewind again.")
 	case f.Undo:
 		lines = append(lines, "Undoing the latest rewind.")
 	case f.Conversation:
@@ -166,17 +193,15 @@ func (f rewindFlags) describe(plan protocol.Rewound) (lines []string) {
 	default:
 		lines = append(lines, "The files go back to "+where+", and the conversation stays.")
 	}
-	if f.Conversation && plan.Input != "" {
+	if plan.Input != "" {
 		lines = append(lines, "It loses this input, and all after it:", "> "+strings.ReplaceAll(strings.TrimSpace(plan.Input), "\n", "\n> "))
 	}
 	if len(plan.Files.Files) == 0 {
 		lines = append(lines, "No file changes.")
 	}
 	lines = append(lines, describeFiles(plan.Files, f.dryRun, f.Force)...)
-	for _, file := range plan.Files.Files {
-		if file.Conflict != "" && !f.Force {
-			return append(lines, "Files in conflict are left alone; --force overwrites them, and saves what they hold.")
-		}
+	if f.leavesConflicts(plan) {
+		lines = append(lines, "Files in conflict are left alone; --force overwrites them, and saves what they hold.")
 	}
 	return lines
 }

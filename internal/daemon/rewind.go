@@ -2,7 +2,10 @@ package daemon
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
+	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/feature/rewind"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/record"
@@ -39,9 +42,27 @@ func (r *request) goBack(req protocol.RewindRequest, do func(*rewind.Rewinder, c
 		}
 		result, err = do(c.Rewinder, r.ctx, rewind.Request{
 			Key: c.key, Strand: strandOf(req.StrandRef), To: req.To, Undo: req.Undo,
-			Conversation: req.Conversation, Files: req.Files, Force: req.Force, Digest: req.Digest,
+			Conversation: req.Conversation, Files: req.Files, Force: req.Force, Digest: req.Digest, Jobs: c.Jobs.Running(),
 		})
 		return err
 	})
-	return protocol.Rewound(result), err
+	rewound := protocol.Rewound{To: result.To, Input: result.Input, Files: result.Files, Redo: result.Redo, Refusal: r.advise(result.Refusal)}
+	if advice := r.advise(err); advice != "" {
+		err = protocol.CodeConflict.Errorf("%s", advice)
+	}
+	return rewound, err
+}
+
+// advise says how to clear the way for a rewind, or "" if err is not such a refusal.
+func (r *request) advise(err error) string {
+	id := r.session.place.ID
+	if busy, ok := errors.AsType[rewind.BusyError](err); ok {
+		if busy.Strand != heddle.Main {
+			id += " --strand " + busy.Strand
+		}
+		return fmt.Sprintf("cannot rewind: %v; let it finish, or end it with `heddle sessions abort %s`", err, id)
+	} else if errors.Is(err, rewind.ErrJobs) {
+		return fmt.Sprintf("cannot rewind: %v; end each with `heddle sessions jobs kill %s JOB`, or all with `heddle sessions stop %[2]s`", err, id)
+	}
+	return ""
 }

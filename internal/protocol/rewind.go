@@ -27,7 +27,8 @@ type RewindRequest struct {
 	// To is the last entry to keep, and zero keeps none. If it is absent, the strand
 	// goes back to just before its latest input.
 	To *record.EntryID `json:"to,omitempty"`
-	// Undo takes back the latest rewind, in place of To.
+	// Undo takes back the latest rewind, in place of To. If that moved the conversation,
+	// the work done since is taken back too, files and all.
 	Undo         bool `json:"undo,omitempty"`
 	Conversation bool `json:"conversation,omitempty"`
 	Files        bool `json:"files,omitempty"`
@@ -44,4 +45,8 @@ type Rewound struct {
 	// Input is the first input that the conversation loses, if any, to edit and send again.
 	Input string             `json:"input,omitempty"`
 	Files record.FileChanges `json:"files,omitzero"`
+	// Redo says that an undo takes back an undo, and so makes the rewind again.
+	Redo bool `json:"redo,omitempty"`
+	// Refusal, in a preview, says why rewind/apply would be a conflict now, and what to do.
+	Refusal string `json:"refusal,omitempty"`
 }

@@ -4,15 +4,23 @@ package rewind
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/workspace"
 )
 
-// ErrNothing means that there is nothing to go back to.
-var ErrNothing = errors.New("there is nothing to rewind")
+// Why a rewind is refused.
+var (
+	ErrNothing = errors.New("there is nothing to rewind")
+	ErrJobs    = errors.New("jobs are running, and could change files or report to the conversation after the rewind")
+)
+
+// BusyError is a [heddle.ErrBusy] that names its strand.
+type BusyError struct{ Strand string }
+
+func (e BusyError) Error() string { return "strand " + e.Strand + " has a run open" }
+func (e BusyError) Unwrap() error { return heddle.ErrBusy }
 
 // latestKey holds the [move] that an undo takes back.
 const latestKey = "latest"
@@ -30,6 +38,8 @@ type Request struct {
 	// Force and Digest are as in [workspace.Rewind].
 	Force  bool
 	Digest string
+	// Jobs counts the session's running jobs.
+	Jobs int
 }
 
 // Result is what a rewind does.
@@ -38,6 +48,10 @@ type Result struct {
 	// Input is the first input that the conversation loses, if any.
 	Input string
 	Files record.FileChanges
+	// Redo says that an undo takes back an undo.
+	Redo bool
+	// Refusal is why Apply would not go ahead now, in a preview.
+	Refusal error
 }
 
 // move is one rewind, settled.
@@ -47,6 +61,18 @@ type move struct {
 	To           record.EntryID `json:"to"`
 	Conversation bool           `json:"conversation,omitempty"`
 	Files        bool           `json:"files,omitempty"`
+	// Since is the entry that the files go back to, unless Reverses is set.
+	Since record.EntryID `json:"since,omitempty"`
+	// Reverses says that it takes back the journal's latest rewind.
+	Reverses bool `json:"reverses,omitempty"`
+	// Undos counts the undos in a row, with this one.
+	Undos int `json:"undos,omitempty"`
+	// Last is the session's newest entry before it, and News the strand's news.
+	Last record.EntryID `json:"last,omitempty"`
+	News []news         `json:"news,omitempty"`
+
+	// undone is the move that an undo takes back.
+	undone *move
 }
 
 // Rewinder rewinds one session. Its methods must not overlap each other or an input.
@@ -65,11 +91,11 @@ func (r *Rewinder) Feature() heddle.Feature {
 		Name: "rewind",
 		Open: func(s *heddle.Session, facts *heddle.Facts) error { r.session, r.facts = s, facts; return nil },
 		// The baseline is taken while the model writes its first reply.
-		RunStart: func(context.Context, *heddle.Turn) error {
+		RunStart: func(_ context.Context, turn *heddle.Turn) error {
 			if files, err := r.files(); err == nil {
 				files.Warm()
 			}
-			return nil
+			return r.tell(turn)
 		},
 	}
 }
@@ -80,7 +106,9 @@ func (r *Rewinder) Preview(ctx context.Context, req Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return r.moveFiles(ctx, req, m, true)
+	result, err := r.moveFiles(ctx, req, m, true)
+	result.Refusal = r.refusal(req, m)
+	return result, err
 }
 
 // Apply rewinds. The files go first, so a request that a crash cut short is finished by sending it again.
@@ -96,18 +124,18 @@ func (r *Rewinder) Apply(ctx context.Context, req Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	for _, strand := range r.session.Live() {
-		if strand.Open != "" && (m.Files || strand.Name == m.Strand) {
-			return Result{}, fmt.Errorf("strand %s: %w", strand.Name, heddle.ErrBusy)
-		}
+	if err := r.refusal(req, m); err != nil {
+		return Result{}, err
 	}
 	result, err := r.moveFiles(ctx, req, m, false)
 	if err != nil {
 		return Result{}, err
 	}
-	ops := []heddle.Op{heddle.Put(latestKey, m)}
+	ops := []heddle.Op{heddle.Put(latestKey, m), heddle.Put(newsKey(m.Strand), r.newsAfter(ctx, m, result.Files, req.Force))}
 	if req.Key != "" {
-		ops = append(ops, heddle.Put(doneKey, m))
+		done := m
+		done.News = nil
+		ops = append(ops, heddle.Put(doneKey, done))
 	}
 	if m.Conversation {
 		ops = append(ops, heddle.Rewind(m.Strand, m.To))
@@ -116,56 +144,33 @@ func (r *Rewinder) Apply(ctx context.Context, req Request) (Result, error) {
 	return result, err
 }
 
-func (r *Rewinder) settle(req Request) (m move, err error) {
-	if req.Undo {
-		if seq, err := r.facts.Get(latestKey, &m); err != nil || seq == 0 {
-			return m, errors.Join(err, fmt.Errorf("%w: the session has had no rewind to undo", ErrNothing))
+func (r *Rewinder) refusal(req Request, m move) error {
+	for _, strand := range r.session.Live() {
+		if strand.Open != "" && (m.Files || strand.Name == m.Strand) {
+			return BusyError{strand.Name}
 		}
-		m.To = m.From
-	} else {
-		m = move{Strand: req.Strand, Conversation: req.Conversation, Files: req.Files}
 	}
-	strand, err := r.session.On(m.Strand).Info()
-	switch m.From = strand.Leaf; {
-	case err != nil || req.Undo:
-	case !m.Conversation && !m.Files:
-		err = fmt.Errorf("%w: choose the conversation, the files or both", ErrNothing)
-	case req.To == nil:
-		m.To, err = r.beforeLatestInput(m.From)
-	case *req.To != 0:
-		m.To = *req.To
-		_, err = r.session.Entry(m.To)
+	if req.Jobs > 0 {
+		return ErrJobs
 	}
-	return m, err
+	return nil
 }
 
-func (r *Rewinder) beforeLatestInput(leaf record.EntryID) (record.EntryID, error) {
-	for entry, err := range r.session.Branch(leaf) {
-		if err != nil || entry.Kind == record.KindInput {
-			return entry.Parent, err
-		}
+func (r *Rewinder) moveFiles(ctx context.Context, req Request, m move, preview bool) (Result, error) {
+	result := Result{To: m.To, Redo: m.Undos > 0 && m.Undos%2 == 0}
+	lost, err := r.lost(m)
+	if m.Conversation {
+		result.Input = lost.input
 	}
-	return 0, fmt.Errorf("%w: the conversation has no input", ErrNothing)
-}
-
-func (r *Rewinder) moveFiles(ctx context.Context, req Request, m move, preview bool) (result Result, err error) {
-	if result.To = m.To; m.Conversation && !req.Undo {
-		for entry, err := range r.session.Branch(m.From) {
-			if err != nil {
-				return result, err
-			} else if entry.ID <= m.To {
-				break
-			} else if entry.Kind == record.KindInput {
-				result.Input = entry.Message.Text()
-			}
-		}
-	}
-	if !m.Files {
-		return result, nil
+	if err != nil || !m.Files {
+		return result, err
 	}
 	files, err := r.files()
 	if err == nil {
-		result.Files, err = files.Rewind(ctx, workspace.Rewind{Key: req.Key, To: m.To, Undo: req.Undo, Force: req.Force, Preview: preview, Digest: req.Digest})
+		result.Files, err = files.Rewind(ctx, workspace.Rewind{
+			Key: req.Key, To: m.Since, Strands: lost.strands, Undo: m.Reverses, AndLater: m.Conversation,
+			Force: req.Force, Preview: preview, Digest: req.Digest,
+		})
 	}
 	return result, err
 }

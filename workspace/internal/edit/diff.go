@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -45,5 +46,29 @@ func unified(name string, before, after []byte) string {
 	old, _, _ := decode(name, before)
 	now, _, _ := decode(name, after)
 	name = strings.TrimPrefix(name, "/")
-	return udiff.Unified("a/"+name, "b/"+name, withLF(old), withLF(now))
+	return udiff.Unified(quote("a/"+name), quote("b/"+name), withLF(old), withLF(now))
+}
+
+// quote writes a name as git does with core.quotePath off, and also escapes what cannot be printed.
+func quote(name string) string {
+	const special, letters = "\a\b\t\n\v\f\r\"\\", `abtnvfr"\`
+	var out []byte
+	for rest := name; rest != ""; {
+		r, size := utf8.DecodeRuneInString(rest)
+		switch i := strings.IndexRune(special, r); {
+		case i >= 0:
+			out = append(out, '\\', letters[i])
+		case r != utf8.RuneError && unicode.IsGraphic(r):
+			out = append(out, rest[:size]...)
+		default:
+			for i := range size {
+				out = fmt.Appendf(out, `\%03o`, rest[i])
+			}
+		}
+		rest = rest[size:]
+	}
+	if len(out) == len(name) {
+		return name
+	}
+	return `"` + string(out) + `"`
 }

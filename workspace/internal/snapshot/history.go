@@ -1,7 +1,9 @@
 package snapshot
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/heddle-agent/heddle/record"
 )
@@ -44,25 +46,36 @@ func (h *History) Add(r Record) {
 	}
 }
 
-// Since returns each path's changes, oldest first, by the operations that began once entry was committed.
-func (h *History) Since(entry record.EntryID) map[string][]Change {
+// Since returns the operations that began once entry was committed.
+func (h *History) Since(entry record.EntryID) []Record {
+	return slices.DeleteFunc(slices.Clone(h.Operations), func(r Record) bool { return r.Stamp < entry })
+}
+
+// FromRewind returns the operations from the latest rewind with the given key, or with any if that is empty.
+func (h *History) FromRewind(key string) []Record {
+	for i, r := range slices.Backward(h.Operations) {
+		if r.Event == Rewind && (key == "" || r.Key == key) {
+			return h.Operations[i:]
+		}
+	}
+	return nil
+}
+
+// ByPath returns each path's changes, oldest first, that operations made for strands. No strands means all.
+func ByPath(operations []Record, strands []string) map[string][]Change {
+	ours := func(strand string) bool { return len(strands) == 0 || slices.Contains(strands, strand) }
 	changes := map[string][]Change{}
-	for _, r := range h.Operations {
-		if r.Stamp >= entry {
-			for _, change := range r.Changes {
-				changes[change.Path] = append(changes[change.Path], change)
+	for _, r := range operations {
+		others := len(slices.DeleteFunc(slices.Clone(r.Strands), ours))
+		if others > 0 && others == len(r.Strands) {
+			continue
+		}
+		for _, change := range r.Changes {
+			if others > 0 {
+				change.Doubt = cmp.Or(change.Doubt, Shared)
 			}
+			changes[change.Path] = append(changes[change.Path], change)
 		}
 	}
 	return changes
-}
-
-// LastRewind returns the latest rewind with the given key, or with any if that is empty.
-func (h *History) LastRewind(key string) (last Record, ok bool) {
-	for _, r := range h.Operations {
-		if r.Event == Rewind && (key == "" || r.Key == key) {
-			last, ok = r, true
-		}
-	}
-	return last, ok
 }

@@ -27,7 +27,9 @@ type Record struct {
 	// Stamp is the session's newest entry when the operation began.
 	Stamp     record.EntryID
 	Key, Text string
-	Changes   []Change
+	// Strands are those that the operation was for. With none, it counts as any strand's.
+	Strands []string
+	Changes []Change
 	// Seen updates the picture of the workspace, parents first.
 	Seen []Entry
 
@@ -38,10 +40,31 @@ type Record struct {
 type Change struct {
 	Path          string
 	Before, After Version
-	// Unsure marks one found after a crash, which a person may have made since.
-	Unsure bool
+	Doubt         Doubt
 	// Granted marks one made with a right beyond the jail's.
 	Granted bool
+}
+
+// Doubt says why a change may be someone else's. The values are stored.
+type Doubt uint8
+
+// The doubts.
+const (
+	Sure Doubt = iota
+	Crashed
+	Asking
+	Shared
+)
+
+// Why explains a doubt.
+func (d Doubt) Why() string {
+	switch d {
+	case Asking:
+		return "it changed while a command waited for an answer, so the change may not be the session's"
+	case Shared:
+		return "it changed while another strand's command was running too"
+	}
+	return "it changed during a crash or after it, so the change may not be the session's"
 }
 
 // Entry is a path as it was last seen.
@@ -77,7 +100,7 @@ func (c *codec) record(r *Record) {
 		c.text(&change.Path)
 		c.version(&change.Before)
 		c.version(&change.After)
-		c.flag(&change.Unsure)
+		number(c, &change.Doubt)
 		c.flag(&change.Granted)
 	})
 	list(c, &r.Seen, func(e *Entry) {
@@ -91,6 +114,9 @@ func (c *codec) record(r *Record) {
 		number(c, &b.offset)
 		number(c, &b.size)
 	})
+	if !c.reading || len(c.buf) > 0 { // a record may end without them
+		list(c, &r.Strands, c.text)
+	}
 }
 
 func (c *codec) version(v *Version) {

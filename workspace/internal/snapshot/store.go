@@ -33,9 +33,11 @@ type Store struct {
 	segment *os.File // nil until there is something to put in it
 	out     *bufio.Writer
 	next    place  // where the next content goes
-	synced  uint32 // how much of the segment the log refers to
+	logged  uint32 // how much of the segment the log refers to
 	fresh   []blob // the rest
 	created bool   // a name in dir has not been synced
+	// unsynced holds the segments, of any opening, whose content may not be on disk yet.
+	unsynced map[uint32]bool
 }
 
 // Open opens or creates a store, and visits its records.
@@ -43,17 +45,26 @@ func Open(dir string, visit func(Record)) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, places: map[Sum]place{}}
+	s := &Store{dir: dir, places: map[Sum]place{}, unsynced: map[uint32]bool{}}
 	sizes, err := s.segments()
 	if err != nil {
 		return nil, err
 	}
 	end, damaged, err := scan(dir, func(r Record) {
+		lost := false
 		for _, b := range r.blobs {
 			s.next.segment = max(s.next.segment, b.segment+1)
 			if size, ok := sizes[b.segment]; ok && int64(b.offset)+int64(b.size) <= size {
-				s.places[b.sum] = b.place
+				s.places[b.sum], s.unsynced[b.segment] = b.place, true
+			} else {
+				lost = true
 			}
+		}
+		if r.alwaysDurable() {
+			clear(s.unsynced)
+		}
+		for i := 0; lost && i < len(r.Seen); i++ {
+			r.Seen[i].Stat = 0 // so that the next look copies it again
 		}
 		visit(r)
 	})
@@ -63,7 +74,7 @@ func Open(dir string, visit func(Record)) (*Store, error) {
 	if s.log, err = os.OpenFile(filepath.Join(dir, logName), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
 		return nil, err
 	}
-	s.size, s.created = s.size+end, end == 0
+	s.size, s.created = s.size+end, end == 0 || len(s.unsynced) > 0
 	if err = s.log.Truncate(end); err == nil && damaged {
 		r := Record{Event: Gap, Stamp: Ongoing, Key: "damage", Text: "operations lost from a damaged log"}
 		visit(r)
@@ -172,14 +183,23 @@ func (s *Store) Get(sum Sum) ([]byte, error) {
 	return content, nil
 }
 
+// alwaysDurable reports whether r is synced unasked. What a mere look copies is
+// still in the workspace, so it waits for the first record that depends on it.
+func (r Record) alwaysDurable() bool { return r.Event != Look && len(r.blobs) > 0 }
+
 // Append adds a record. It outlives a crash of the process, and if it is
-// durable or brings content, one of the machine.
+// durable or brings an operation's content, one of the machine.
 func (s *Store) Append(r Record, durable bool) error {
 	if r.blobs, s.fresh = s.fresh, nil; len(r.blobs) > 0 {
-		if err := errors.Join(s.out.Flush(), s.segment.Sync()); err != nil {
+		if err := s.out.Flush(); err != nil {
 			return err
 		}
-		s.synced, durable = s.next.offset, true
+		s.logged, s.unsynced[s.next.segment] = s.next.offset, true
+	}
+	if durable = durable || r.alwaysDurable(); durable {
+		if err := s.syncSegments(); err != nil {
+			return err
+		}
 	}
 	n, err := s.log.Write(frame(make([]byte, 0, 64+96*len(r.Seen)), r))
 	if s.size += int64(n); err != nil || !durable {
@@ -190,6 +210,20 @@ func (s *Store) Append(r Record, durable bool) error {
 	}
 	s.created = false
 	return errors.Join(syncDir(s.dir), syncDir(filepath.Dir(s.dir)))
+}
+
+func (s *Store) syncSegments() error {
+	for segment := range s.unsynced {
+		f, err := os.Open(segmentPath(s.dir, segment))
+		if err == nil {
+			err = errors.Join(f.Sync(), f.Close())
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // the rewind that needs it reports that
+			return err
+		}
+	}
+	clear(s.unsynced)
+	return nil
 }
 
 // Records visits every record.
@@ -203,5 +237,5 @@ func (s *Store) Close() error {
 	if s.segment == nil {
 		return s.log.Close()
 	}
-	return errors.Join(s.segment.Truncate(int64(s.synced)), s.segment.Close(), s.log.Close())
+	return errors.Join(s.segment.Truncate(int64(s.logged)), s.segment.Close(), s.log.Close())
 }

@@ -46,6 +46,7 @@ const (
 	Special
 	Full
 	Secret
+	Repository
 )
 
 // Known reports whether a version of this kind can be restored.
@@ -67,6 +68,8 @@ func (k Kind) Why() string {
 		return "it is a pipe, socket or device"
 	case Secret:
 		return "it holds a model's key or another secret, which is never stored"
+	case Repository:
+		return "it is a nested repository's own data, which a rewind leaves alone"
 	case Full:
 		return fmt.Sprintf("the session's snapshots have reached %d GiB", MaxSession>>30)
 	}

@@ -88,7 +88,7 @@ func (l *look) dir(d *dir, fd int, prefix string, s scope) bool {
 		if l.ctx.Err() != nil || s.fresh && (l.bytes-bytes > l.Limits.Bytes || l.files-files > l.Limits.Files) {
 			return false
 		}
-		if name != ".git" {
+		if name != ".git" || d.parent != nil {
 			l.entry(d, fd, prefix, name, s)
 		}
 	}
@@ -151,6 +151,10 @@ func (l *look) entry(d *dir, fd int, prefix, name string, s scope) {
 		return
 	} else if err != nil {
 		l.set(d, prefix, name, node{Version: snapshot.Version{Kind: snapshot.Unreadable}}, s, -1)
+		return
+	}
+	if name == ".git" {
+		l.set(d, prefix, name, node{Version: snapshot.Version{Kind: snapshot.Repository}}, s, -1)
 		return
 	}
 	n := node{Version: snapshot.Describe(&st), stat: statOf(&st)}
@@ -277,28 +281,4 @@ func (l *look) drop(d *dir, prefix string, kind snapshot.Kind) {
 		d.nodes[name] = node{Version: snapshot.Version{Kind: kind}}
 		l.touched = append(l.touched, touch{d, prefix + name, name, n.Version, -1})
 	}
-}
-
-// statOf hashes what shows that a file has changed. A directory's entries speak for themselves.
-func statOf(st *unix.Stat_t) uint64 {
-	fields := [...]uint64{st.Ino, uint64(st.Mode), uint64(st.Size), uint64(st.Mtim.Nano()), uint64(st.Ctim.Nano())}
-	used := fields[:]
-	if st.Mode&unix.S_IFMT == unix.S_IFDIR {
-		used = fields[:2]
-	}
-	var h uint64
-	for _, field := range used {
-		h = (h ^ field) * 0x9e3779b97f4a7c15
-		h ^= h >> 29
-	}
-	return h | 1
-}
-
-// racy reports whether a file could change again and keep its times, because the file system's clock is coarse.
-func racy(st *unix.Stat_t, now time.Time) bool {
-	tick := 20 * time.Millisecond
-	if st.Ctim.Nsec == 0 {
-		tick = 2 * time.Second
-	}
-	return now.UnixNano()-st.Ctim.Nano() < int64(tick)
 }

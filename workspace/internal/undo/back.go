@@ -36,17 +36,17 @@ func back(now draft, changes []snapshot.Change, get getter) (to draft, conflict 
 	for i, change := range slices.Backward(changes) {
 		ok := true
 		switch {
-		case change.Unsure:
-			ok, conflict = false, "it changed during a crash or after it, so the change may not be the session's"
+		case change.Doubt != snapshot.Sure:
+			ok, conflict = false, change.Doubt.Why()
 		case !to.Kind.Known():
 			ok, conflict = false, "for a time it was not covered, so someone else may have changed it"
 		case to.Version == change.After || to.Version == change.Before:
 			to = draft{Version: change.Before}
 		default:
 			if to, ok = merge(to, change, get); i == len(changes)-1 {
-				conflict = "it has been changed since the session last changed it"
+				conflict = "a person or another strand has changed it since"
 			} else {
-				conflict = "someone else changed it between the session's changes"
+				conflict = "a person or another strand changed it in between"
 			}
 		}
 		if !ok && reached { // an earlier rewind has been here, and saved what was in the way

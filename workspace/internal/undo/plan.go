@@ -65,6 +65,10 @@ func (p *Plan) add(name string, changes []snapshot.Change, spelling string) {
 		p.uncovered[name] = first.Before.Kind.Why()
 		return
 	}
+	if last.After.Kind == snapshot.Repository {
+		p.uncovered[name] = last.After.Kind.Why()
+		return
+	}
 	now, orphan, err := p.disk.look(name, granted)
 	if spelling != "" && spelling != name && p.disk.same(name, spelling) {
 		now = draft{} // it was renamed to another case, on a file system that finds it by either

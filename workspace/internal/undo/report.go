@@ -36,23 +36,27 @@ func newReport(disk Disk, elsewhere map[string]string) *report {
 	return &report{disk: disk, changed: map[string]string{}, elsewhere: elsewhere, implied: map[string]bool{}}
 }
 
-// Net describes where each path's changes, which are oldest first, have led.
+// Net describes what each path's changes, which are oldest first, come to.
 func Net(disk Disk, changes map[string][]snapshot.Change, elsewhere map[string]string) record.FileChanges {
 	r := newReport(disk, elsewhere)
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
 		first, last := changes[name][0], changes[name][len(changes[name])-1]
-		switch worst := max(first.Before.Kind, last.After.Kind); {
-		case !worst.Known():
+		if worst := max(first.Before.Kind, last.After.Kind); !worst.Known() {
 			r.changed[name] = worst.Why()
-		case first.Before != last.After:
-			if _, err := disk.Admit(name, first.Granted || last.Granted); errors.Is(err, sandbox.ErrDenied) {
-				r.changed[name] = err.Error()
-				continue
-			}
-			r.add(snapshot.Change{Path: name, Before: first.Before, After: last.After}, record.FileChange{}, func() (draft, draft) {
-				return draft{Version: first.Before}, draft{Version: last.After}
-			})
+			continue
 		}
+		// Undoing the changes leaves what others did in between, so that is not in the difference.
+		after := draft{Version: last.After}
+		before, conflict := back(after, changes[name], disk.Store.Get)
+		if before.Version == after.Version {
+			continue
+		}
+		if _, err := disk.Admit(name, first.Granted || last.Granted); errors.Is(err, sandbox.ErrDenied) {
+			r.changed[name] = err.Error()
+			continue
+		}
+		change := snapshot.Change{Path: name, Before: before.Version, After: after.Version}
+		r.add(change, record.FileChange{Mixed: conflict != ""}, func() (draft, draft) { return before, after })
 	}
 	return r.finish()
 }
