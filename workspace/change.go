@@ -18,7 +18,7 @@ import (
 
 // Write implements [Workspace].
 func (l *Local) Write(ctx context.Context, request Write) (Change, error) {
-	return l.change(ctx, target{request.Path, request.Seen, request.Rights, request.Preview}, func(old version) ([]byte, error) {
+	return l.change(ctx, target{request.Path, request.Seen, request.Rights, request.Preview, request.Base}, func(old version) ([]byte, error) {
 		switch {
 		case len(request.Content) > edit.MaxSize:
 			return nil, fmt.Errorf("the content is larger than %d MiB; produce it with a command", edit.MaxSize>>20)
@@ -37,7 +37,7 @@ func (l *Local) Edit(ctx context.Context, request Edit) (Change, error) {
 	for i, r := range request.Replacements {
 		replacements[i] = edit.Replacement(r)
 	}
-	return l.change(ctx, target{request.Path, request.Seen, request.Rights, request.Preview}, func(old version) ([]byte, error) {
+	return l.change(ctx, target{request.Path, request.Seen, request.Rights, request.Preview, request.Base}, func(old version) ([]byte, error) {
 		if old.digest == "" {
 			return nil, fileError(old.name, fs.ErrNotExist)
 		}
@@ -58,6 +58,7 @@ type target struct {
 	seen    Digest
 	rights  []record.Right
 	preview bool
+	base    *Base
 }
 
 // change replaces a file with what decide makes of it.
@@ -74,7 +75,12 @@ func (l *Local) change(ctx context.Context, t target, decide func(version) ([]by
 	if err != nil {
 		return Change{}, refusal(err)
 	}
-	change, err := l.replace(ctx, path, t.preview, decide)
+	change, err := l.replace(ctx, path, t.preview, func(old version) ([]byte, error) {
+		if t.base != nil && *t.base != (Base{path.Name, old.digest}) {
+			return nil, replace.ErrChanged
+		}
+		return decide(old)
+	})
 	if errors.Is(err, edit.ErrUnseen) || errors.Is(err, replace.ErrChanged) {
 		return Change{}, &StaleError{Path: path.Name, Changed: t.seen != ""}
 	} else if err != nil {

@@ -59,6 +59,8 @@ type Config struct {
 type Mount struct {
 	Path     string
 	Writable bool
+	// Plain refuses the mount if the path is guarded: hidden, or run later outside the jail.
+	Plain bool
 }
 
 // Harmless returns the environment less every credential, even one that Env readmits.

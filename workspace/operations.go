@@ -49,6 +49,8 @@ type Streams struct {
 	Reach func(ctx context.Context, host record.Right) bool
 	// Background is closed once the caller has stopped waiting for the command.
 	Background <-chan struct{}
+	// Finish rewords how a job ended, since Run has returned by then.
+	Finish func(Output) Output
 }
 
 // Output is how a command ended and what it printed.
@@ -68,9 +70,9 @@ type Output struct {
 
 	// Notices are remarks from the jail, such as why something was denied.
 	Notices []string
-	// Wanted is what the command seems to have been denied.
-	Wanted   []record.Right
-	Guidance []Guidance
+	// Wanted is what the command seems to have been denied. Of that, Refused is the hosts that it surely was.
+	Wanted, Refused []record.Right
+	Guidance        []Guidance
 }
 
 // Digest identifies the bytes of a file.
@@ -134,6 +136,14 @@ type Write struct {
 	Rights []record.Right
 	// Preview returns the change, with its whole diff, and does not make it.
 	Preview bool
+	// Base, if it is set, refuses the change as stale unless the file is exactly that.
+	Base *Base
+}
+
+// Base is a file as a preview found it: the Path and Before of its [Change].
+type Base struct {
+	Path   string
+	Digest Digest
 }
 
 // Edit applies replacements in order, each to the result of the one before.
@@ -146,8 +156,9 @@ type Edit struct {
 	// shows that the caller knows what it overwrites.
 	Seen   Digest
 	Rights []record.Right
-	// Preview is as in [Write].
+	// Preview and Base are as in [Write].
 	Preview bool
+	Base    *Base
 }
 
 // Replacement changes Old to New. Old must occur once, unless All is set.

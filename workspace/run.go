@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/internal/sandbox"
+	"github.com/heddle-agent/heddle/record"
 )
 
 const maxScript = 128 << 10
@@ -61,14 +63,19 @@ func (l *Local) Run(ctx context.Context, command Command, streams Streams) (out 
 	return out, nil
 }
 
+// HostsNotice is the one of [Output.Notices] that names the hosts that a command was refused.
+func HostsNotice(refused []record.Right) string {
+	hosts := make([]string, len(refused))
+	for i, right := range refused {
+		hosts[i] = right.Target
+	}
+	return "The sandbox did not let the command connect to " + strings.Join(hosts, ", ") + "."
+}
+
 // explain adds what the command was denied.
 func (out *Output) explain(exit sandbox.Exit) {
-	if out.Wanted = exit.Refused; len(exit.Refused) > 0 {
-		var hosts []string
-		for _, right := range exit.Refused {
-			hosts = append(hosts, right.Target)
-		}
-		out.Notices = append(out.Notices, "The command wanted to connect to "+strings.Join(hosts, ", ")+", and the sandbox had no permission for that.")
+	if out.Refused, out.Wanted = exit.Refused, slices.Clone(exit.Refused); len(exit.Refused) > 0 {
+		out.Notices = append(out.Notices, HostsNotice(exit.Refused))
 	}
 	// Git exits 0 when only its update of the configuration was refused.
 	if exit.Code != 0 || strings.Contains(out.Text, "update of config-file failed") {

@@ -141,7 +141,7 @@ func (s *Setup) Workspace(blobs string) workspace.Config {
 		c.Mounts = append(c.Mounts, workspace.Mount{Path: m.Path, Writable: m.Write})
 	}
 	for _, dir := range s.Settings.AddDirs {
-		c.Mounts = append(c.Mounts, workspace.Mount{Path: dir, Writable: true})
+		c.Mounts = append(c.Mounts, workspace.Mount{Path: dir, Writable: true, Plain: true})
 	}
 	// A --config file names commands that run outside the jail, so the model must not edit it.
 	if file, err := filepath.EvalSymlinks(s.Settings.Config); s.Settings.Config == "" || err != nil {

@@ -42,4 +42,6 @@ type Config struct {
 type Mount struct {
 	Path     string
 	Writable bool
+	// Plain refuses the mount if the path is guarded: hidden, or run later outside the jail.
+	Plain bool
 }

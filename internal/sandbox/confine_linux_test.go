@@ -91,7 +91,7 @@ func TestHostSocketsRefuseAndOwnOnesWork(t *testing.T) {
 		early := f.listen("unix", f.home+"/a")
 		f.jail()
 		late := f.listen("unix", f.dir+"/b")
-		f.contains(f.explain(f.fails("$HELPER dial unix "+early)), "sandbox", early, "mounts")
+		f.contains(f.explain(f.fails("$HELPER dial unix "+early)), "sandbox", early, "sockets")
 		f.fails("$HELPER dial unix "+late, "ln -s "+late+" link && $HELPER dial unix link",
 			"$HELPER dial unix "+f.listen("unix", "@"+f.dir), "$HELPER dial tcp "+f.listen("tcp", "127.0.0.1:0"))
 
@@ -227,31 +227,4 @@ func TestRootReadsNoMoreThroughFileTools(t *testing.T) {
 	f.user("chown 12345:12345 ../other; chmod 700 ../other")
 	f.fails("cat ../other/diary")
 	f.denied(Read, "../other/diary")
-}
-
-func TestAdvisedMountsAreNarrowAndWork(t *testing.T) {
-	t.Parallel()
-	f := outsideTmp(t)
-	f.write("~/.local/share/other", "")
-	f.write("~/notes", "")
-	for _, c := range []struct {
-		command, path string
-		readWorkspace bool
-	}{
-		{"touch", "~/x", false}, {"mkdir -p", "~/.local/share/x", false}, {"touch", "~/notes", false}, {"touch", "~/notes", true},
-	} {
-		script, name := c.command+" "+c.path, f.path(c.path)
-		f.Mounts, f.ReadWorkspaceOnly = nil, c.readWorkspace
-		advice := f.explain(f.fails(script))
-		f.contains(advice, mountSetting(name, true))
-		if strings.Contains(advice, "does not exist yet") == exists(name) {
-			t.Errorf("%s: %s", script, advice)
-		}
-		f.lacks(f.explain(f.fails("touch ~")), "mounts =")
-		f.reopen()
-		f.user(script)
-		f.Mounts = []Mount{{Path: name, Writable: true}}
-		f.run(script)
-		f.reopen()
-	}
 }

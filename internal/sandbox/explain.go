@@ -9,6 +9,9 @@ import (
 	"github.com/heddle-agent/heddle/record"
 )
 
+// explainedTail is how much of the output is looked at, since the cause is near the end.
+const explainedTail = 16 << 10
+
 // Denial is what the sandbox kept a command from doing.
 type Denial struct {
 	// Text is empty if the sandbox was not the cause.
@@ -22,7 +25,11 @@ func (e Exit) Explain(output string) Denial {
 	if e.by == nil {
 		return Denial{}
 	}
-	return e.by.explain(output, e.dir, len(e.Refused) > 0)
+	output = output[max(0, len(output)-explainedTail):]
+	if denial := e.by.explain(output, e.dir, len(e.Refused) > 0); denial.Text != "" || len(e.Refused) > 0 {
+		return denial
+	}
+	return e.explainLoopback(output)
 }
 
 // explain passes over network failures if the proxy has already accounted for them.
@@ -31,9 +38,7 @@ func (s *Sandbox) explain(output, dir string, proxyRefused bool) Denial {
 	if s.policy.Disabled || r == nil {
 		return Denial{}
 	}
-	// The cause is near the end, and judging a path costs a few system calls.
-	const tail, maxPaths = 16 << 10, 200
-	output = output[max(0, len(output)-tail):]
+	const maxPaths = 200 // judging one costs a few system calls
 	if why := s.explainGit(r, output); why.Text != "" {
 		return why
 	}
@@ -108,7 +113,7 @@ func (s *Sandbox) blame(r *rules, path, dir string, writing, refused bool) Denia
 	case slices.Contains(r.pins, name) && writing:
 		return Denial{Text: "The sandbox denied this: " + name + " holds protected or hidden files, so only a command outside the sandbox can move or remove it."}
 	case refused && at.grant == readable && stampOf(name).isSocket():
-		return s.denial(name, Write, "is one of the host's sockets. "+s.policy.mountAdvice(name, true))
+		return s.denial(name, Write, "is one of the host's sockets.")
 	case writing && (at.grant != absent || filepath.IsAbs(path)) && at.grant != writable:
 		return s.denial(name, Write, s.policy.refusal(r, name, Write))
 	case exists(name): // a missing file is the sandbox's doing only if the host has it
@@ -127,7 +132,6 @@ func (s *Sandbox) denial(name string, access Access, why string) Denial {
 		return d
 	}
 	if right, helps := s.wanted(name, access); helps {
-		d.Text += " The command wanted to " + string(right.Kind) + " it."
 		d.Wanted = []record.Right{right}
 	}
 	return d

@@ -20,6 +20,7 @@ type loopback struct {
 	namespaces []*os.File
 	proxy      atomic.Pointer[egress.Proxy]
 	outside    egress.Network
+	relays     relays
 }
 
 func hostNetwork(env environ) egress.Network {

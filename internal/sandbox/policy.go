@@ -95,7 +95,10 @@ func buildPolicy(cfg Config, homeRoot bool) (*policy, error) {
 	p.view.put(place{name: "/proc", grant: system})
 	p.view.put(place{name: "/dev", grant: system})
 	p.placeTemp()
-	return p, p.compileHide()
+	if err := p.compileHide(); err != nil {
+		return nil, err
+	}
+	return p, p.checkGuardedMounts()
 }
 
 func (p *policy) checkPaths() error {
@@ -157,35 +160,6 @@ func (p *policy) admit(path string, g grant, chosen bool) {
 		return target
 	})
 	p.view.put(place{name: name, grant: g, chosen: chosen})
-}
-
-func (p *policy) admitMounts() error {
-	for _, m := range p.Mounts {
-		path := absolute(m.Path, p.Root, p.home)
-		name := realPath(path)
-		if m.Path == "" || !exists(name) {
-			return fmt.Errorf("[sandbox] mounts names %q, which does not exist; create it or remove the entry", m.Path)
-		}
-		switch err := p.checkMount(name, m.Writable); {
-		case err != nil:
-			return err
-		case m.Writable:
-			p.admit(path, writable, true)
-		case name != p.Root:
-			p.admit(path, readable, true)
-		}
-	}
-	return nil
-}
-
-func (p *policy) checkMount(name string, write bool) error {
-	switch {
-	case within(name, "/proc") || name == "/dev" || slices.Contains(p.own, name) || slices.ContainsFunc(p.Forbid, func(dir string) bool { return within(name, realPath(dir)) }):
-		return fmt.Errorf("[sandbox] mounts names %s, which the sandbox must hide; remove the entry", name)
-	case write && !p.AllowHome && holdsHome(name, p.homes):
-		return fmt.Errorf("[sandbox] mounts makes %s writable, which is your home directory or above it; name a directory inside it, or pass --allow-home", name)
-	}
-	return nil
 }
 
 // placeTemp gives commands a /tmp of their own, where mounts allow that. A

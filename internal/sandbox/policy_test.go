@@ -24,7 +24,7 @@ func TestOpenRefusesBadPolicies(t *testing.T) {
 		{"--allow-home", func(f *fixture) { f.Root = f.dir }},
 		{"--allow-home", func(f *fixture) { f.Root = "/" }},
 		{"--allow-home", func(f *fixture) { f.user("ln -s ~ link"); f.Root += "/link" }},
-		{"--allow-home", func(f *fixture) { f.Mounts = []Mount{{"~", true}} }},
+		{"--allow-home", func(f *fixture) { f.Mounts = []Mount{{Path: "~", Writable: true}} }},
 		{"not a directory", func(f *fixture) { f.Root += "/README" }},
 		{"absolute", func(f *fixture) { f.Root = "work" }},
 		{"own state", func(f *fixture) { f.State = f.Root }},
@@ -64,7 +64,7 @@ func TestResolve(t *testing.T) {
 		f.denied(Write, "../x", "out/x", "/etc/x", f.Blobs+"/x", "hook", ".git", ".GIT/Config", ".heddle/config.toml",
 			"deep/er/still/.git/hooks/pre-commit", "a/.git/modules/m/config", "a/.heddle/config.toml")
 		_, err := f.sandbox.Resolve("out/x", Write)
-		f.contains(fmt.Sprint(err), "sandbox", f.home+"/x", "out/x", "write = true")
+		f.contains(fmt.Sprint(err), "sandbox", f.home+"/x", "out/x", "is read-only")
 		_, err = f.sandbox.Resolve("loop", Read)
 		f.contains(fmt.Sprint(err), syscall.ELOOP.Error())
 	}
@@ -163,7 +163,7 @@ func TestExplainBlamesTheSandboxOnlyForItsOwnDenials(t *testing.T) {
 	for output, want := range map[string]string{
 		"touch: cannot touch '" + f.home + "/a b': Read-only file system":                    f.home + "/a b is read-only",
 		"/usr/bin/touch: cannot touch '" + f.home + "/x': Read-only file system":             f.home + "/x is read-only",
-		"Error: EROFS: read-only file system, mkdir '" + f.home + "/x'":                      `mounts = [{ path = "` + f.home + `/x", write = true }]`,
+		"Error: EROFS: read-only file system, mkdir '" + f.home + "/x'":                      f.home + "/x is read-only",
 		"failed to create `" + f.home + "/x`\n\nCaused by:\n  Read-only file system (os 30)": f.home + "/x is read-only",
 		"OSError: Read-only file system":                                                     "write outside the workspace",
 		"curl: (6) Could not resolve host: example.invalid":                                  "--network full",

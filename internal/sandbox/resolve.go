@@ -82,15 +82,15 @@ func (p *policy) refusal(r *rules, name string, access Access) string {
 	case at.grant == system:
 		return "belongs to the system, and only commands have their own copy of it. Use a command."
 	case at.grant == absent:
-		return `is outside the workspace, and [sandbox] read = "workspace" is set. ` + p.mountAdvice(name, access == Write)
+		return `is outside the workspace, and [sandbox] read = "workspace" is set.`
 	case at.grant == hidden && r.matches(at.name):
 		return "is hidden by a [sandbox] hide pattern. Opening it needs a person's approval."
 	case at.grant == hidden && p.forbidden(name):
 		return "is part of Heddle's own state, which is hidden."
 	case at.grant == hidden:
-		return "is hidden because it may hold credentials. " + p.mountAdvice(name, access == Write)
+		return "is hidden because it may hold credentials. Opening it needs a person's approval."
 	case access == Read && r.onlyInHostsTemp(name):
-		return "is in the host's /tmp, and the sandbox has a /tmp of its own. " + p.mountAdvice(name, false)
+		return "is in the host's /tmp, and the sandbox has a /tmp of its own."
 	case access == Read && needsCapabilities(at.hostOf(name)):
 		return "belongs to another user, and root has no special rights in the sandbox. The user can change its owner or mode."
 	case access == Read:
@@ -104,7 +104,7 @@ func (p *policy) refusal(r *rules, name string, access Access) string {
 	case at.grant == readable && p.forbidden(name):
 		return "is part of Heddle's own state, which is read-only. Write in the workspace or in " + p.temp + "."
 	case at.grant == readable:
-		return "is read-only. Write in the workspace or in " + p.temp + ". " + p.mountAdvice(name, true)
+		return "is read-only. Write in the workspace or in " + p.temp + "."
 	}
 	return ""
 }

@@ -51,9 +51,10 @@ type Exit struct {
 	// Refused lists the hosts that the proxy did not let a script reach.
 	Refused []record.Right
 
-	// by and dir are where a script ran.
-	by  *Sandbox
-	dir string
+	// by and dir are where a script ran, and hosts what it was granted.
+	by          *Sandbox
+	dir, script string
+	hosts       []string
 }
 
 // runner starts processes: a standing jail, or what a system has in its place.

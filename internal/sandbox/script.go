@@ -90,6 +90,7 @@ func (s *Sandbox) script(ctx context.Context, script Script) (Exit, error) {
 		}
 	}
 	revoke := s.admit(ctx, sh.password, hosts, script.Reach)
+	endRelays := s.relay(r, hosts)
 	sh.give(script.Text+"\n\x00", script.Input, cmp.Or(script.Output, io.Discard))
 	defer context.AfterFunc(ctx, sh.stop)()
 
@@ -117,8 +118,8 @@ func (s *Sandbox) script(ctx context.Context, script Script) (Exit, error) {
 	if s != s.base && sh.outcome.leftovers {
 		s.strays.Store(true)
 	}
-	exit := sh.outcome.exit(notices)
-	exit.Refused, exit.by, exit.dir = revoke(), s, p.dir
+	exit := sh.outcome.exit(append(notices, endRelays()...))
+	exit.Refused, exit.by, exit.dir, exit.script, exit.hosts = revoke(), s, p.dir, script.Text, hosts
 	return exit, cmp.Or(sh.err, sh.streams.finish())
 }
 

@@ -80,7 +80,7 @@ func hostsNeedTheCommandsOwnRight(p *Project) {
 	granted := workspace.Command{Script: fetch + "; " + fetch + " --proxytunnel; echo $http_proxy > /tmp/url; read -r", Rights: []record.Right{host}}
 	job := p.start(granted, workspace.Streams{})
 	out := p.run(fetch)
-	if p.equal(p.describe(out.Wanted...), "host "+host.Target); !strings.Contains(out.Text, "no permission to connect to "+host.Target) {
+	if p.equal(p.describe(out.Wanted...), "host "+host.Target); !strings.Contains(out.Text, "Refused by the sandbox") || strings.Count(strings.Join(out.Notices, ""), host.Target) != 1 {
 		p.Errorf("%+v", out)
 	}
 	p.equal([]string{job.finish().Text}, "served;served;")

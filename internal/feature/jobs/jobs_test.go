@@ -180,3 +180,15 @@ func BenchmarkForeground(b *testing.B) {
 		_, _ = w.Run(b.Context(), workspace.Command{Job: &workspace.JobOptions{Wait: time.Hour}}, workspace.Streams{})
 	}
 }
+
+func TestTheCallerHasTheLastWordOnAJobsEnd(t *testing.T) {
+	a := newAgent(t)
+	command := workspace.Command{Script: gate, Job: &workspace.JobOptions{Strand: "main", Background: true}}
+	out, err := a.jobs.Wrap(a.Workspace).Run(t.Context(), command, workspace.Streams{Finish: func(out workspace.Output) workspace.Output {
+		out.Notices = []string{"1", "2", "3", "4", "5", "how to ask"}
+		return out
+	}})
+	a.Must(err)
+	a.Must(a.jobs.StopAll(t.Context()))
+	a.has(a.run(job("poll", out.Job)), "how to ask")
+}

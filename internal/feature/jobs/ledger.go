@@ -57,8 +57,10 @@ func (e entry) ended(out workspace.Output, err error, killed bool, now time.Time
 	default:
 		e.Status, e.Code, e.Signal = record.JobExited, out.Code, out.Signal
 	}
-	for _, notice := range out.Notices[:min(len(out.Notices), 4)] {
-		e.Notices = append(e.Notices, shorten(notice, maxRecorded))
+	for i, notice := range out.Notices {
+		if i < 3 || i == len(out.Notices)-1 { // the last says how to ask
+			e.Notices = append(e.Notices, shorten(notice, maxRecorded))
+		}
 	}
 	return e
 }

@@ -12,7 +12,7 @@ import (
 
 func TestPagesJoinIntoPlainTextWhereverTheyAreCut(t *testing.T) {
 	pieces := [][2]string{
-		{"a", "a"}, {"\n", "\n"}, {"\r\n", "\n"}, {"\rb", "\nb"}, {"😀", "😀"}, {"é", "é"}, {"\xff", "\uFFFD"}, {"\x00", "␀"}, {"\u009b", "\uFFFD"},
+		{"a", "a"}, {"\n", "\n"}, {"\r\n", "\n"}, {"\rb", "\nb"}, {"😀", "😀"}, {"é", "é"}, {"\xffc", "\uFFFDc"}, {"\x00", "␀"}, {"\u009b", "\uFFFD"},
 		{"\x1b[1;31m", ""}, {"\x1b]0;title\a", ""}, {"\x1b]8;;x\x1b\\", ""}, {"\x1b(B", ""},
 	}
 	dir := logDir(t.TempDir())

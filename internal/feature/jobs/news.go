@@ -48,12 +48,16 @@ func (j *Jobs) end(p *process) record.RunID {
 	p.log.close()
 	limits := j.config.Limits()
 	defer close(p.recorded)
+	out := p.out
+	if p.finish != nil {
+		out = p.finish(out)
+	}
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	delete(j.running, p.id)
 	e, _ := j.ledger.find(p.id)
-	next := j.ledger.put(e.ended(p.out, p.err, killed, time.Now()))
+	next := j.ledger.put(e.ended(out, p.err, killed, time.Now()))
 	woken, open := j.wake(next, p.id, limits)
 	if !woken {
 		j.record(next)

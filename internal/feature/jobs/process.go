@@ -30,6 +30,8 @@ type process struct {
 	exited chan struct{}
 	out    workspace.Output
 	err    error
+	// finish is the caller's last word on a job's output, and is set before that too.
+	finish func(workspace.Output) workspace.Output
 
 	// A job has an id, and recorded is closed once its end is in the ledger.
 	id       string
@@ -55,6 +57,7 @@ func (p *process) run(w workspace.Workspace, streams workspace.Streams) {
 			p.err = fmt.Errorf("the workspace panicked: %v", v)
 		}
 	}()
+	p.finish = streams.Finish
 	if streams.Output == nil {
 		streams.Output = &p.log
 	} else {

@@ -13,8 +13,8 @@ import (
 // need is what stands between an operation and its going ahead. A nil *need is nothing.
 type need struct {
 	question *record.Question
-	// doubt is the deny rule that might match, if there is one.
-	doubt string
+	// doubt is set if a deny rule might match.
+	doubt rules.Ruling
 }
 
 var errPlan = errors.New("plan mode is read-only; say what you would do, and the user can change the mode")
@@ -53,7 +53,7 @@ func decideCommand(c command, mode record.Mode, ruling rules.Ruling, held grants
 	switch {
 	case ruling.Verdict == rules.Unsure: // the same text may mean something else next time, so nothing is kept
 		q.Text += fmt.Sprintf(" Its text does not show whether it breaks the deny rule %q.", ruling.Rule)
-		return &need{&q, ruling.Rule}, nil
+		return &need{&q, ruling}, nil
 	case exact || len(missing) > 0:
 		return &need{question: offering(q, basis{Dir: c.dir, Exact: exact})}, nil
 	}
@@ -145,8 +145,8 @@ func (n *need) unattended(policy record.OnAsk) *record.Answer {
 	switch i := slices.IndexFunc(rights, personal); {
 	case n.question.Words:
 		return refuse("nobody is there; decide yourself and say what you assumed")
-	case n.doubt != "":
-		return refuse("it might break the deny rule %q, and %s. Spell the command out with no variables, or the user can run with --on-ask wait", n.doubt, nobody)
+	case n.doubt.Verdict == rules.Unsure:
+		return refuse("it might break the deny rule %q, and %s. %s, or the user can run with --on-ask wait", n.doubt.Rule, nobody, n.doubt.Remedy)
 	case i >= 0:
 		return refuse("only a person can allow it to %s, and nobody is attached. The user can run with --on-ask wait", rights[i])
 	case policy == record.AskAllow:

@@ -1,6 +1,7 @@
 package permissions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -63,21 +64,29 @@ func (g *guard) mayRead(ctx context.Context, action string, wanted record.Right)
 }
 
 func (g *guard) Write(ctx context.Context, r workspace.Write) (workspace.Change, error) {
-	return g.change(ctx, r.Preview, func(rights []record.Right, preview bool) (workspace.Change, error) {
-		r.Rights, r.Preview = rights, preview
+	base := r.Base
+	return g.change(ctx, r.Preview, func(a attempt) (workspace.Change, error) {
+		r.Rights, r.Preview, r.Base = a.rights, a.preview, cmp.Or(a.base, base)
 		return g.Workspace.Write(ctx, r)
 	})
 }
 
 func (g *guard) Edit(ctx context.Context, r workspace.Edit) (workspace.Change, error) {
-	return g.change(ctx, r.Preview, func(rights []record.Right, preview bool) (workspace.Change, error) {
-		r.Rights, r.Preview = rights, preview
+	base := r.Base
+	return g.change(ctx, r.Preview, func(a attempt) (workspace.Change, error) {
+		r.Rights, r.Preview, r.Base = a.rights, a.preview, cmp.Or(a.base, base)
 		return g.Workspace.Edit(ctx, r)
 	})
 }
 
-// changer makes or previews one change, with some rights.
-type changer func(rights []record.Right, preview bool) (workspace.Change, error)
+// changer makes or previews one change.
+type changer func(attempt) (workspace.Change, error)
+
+type attempt struct {
+	rights  []record.Right
+	preview bool
+	base    *workspace.Base
+}
 
 // maxPreviews bounds the rounds of one change, whose file may never stand still.
 const maxPreviews = 8
@@ -85,7 +94,7 @@ const maxPreviews = 8
 // change previews, asks, and previews again, until what it would do is what was approved.
 func (g *guard) change(ctx context.Context, previewOnly bool, do changer) (none workspace.Change, _ error) {
 	if previewOnly {
-		return do(nil, true)
+		return do(attempt{preview: true})
 	}
 	var (
 		mode     = record.ModeWork
@@ -98,7 +107,7 @@ func (g *guard) change(ctx context.Context, previewOnly bool, do changer) (none 
 			return none, unchanged(errPlan)
 		}
 		direct := mode == record.ModeWork && rights == nil
-		change, err := do.counted(ctx, rights, !direct)
+		change, err := do.counted(ctx, attempt{rights: rights, preview: !direct})
 		if denied, ok := errors.AsType[*workspace.DeniedError](err); ok && !slices.Contains(rights, denied.Wanted) {
 			if err := g.mayPreview(ctx, denied.Wanted); err != nil {
 				return none, unchanged(err)
@@ -115,7 +124,11 @@ func (g *guard) change(ctx context.Context, previewOnly bool, do changer) (none 
 		}
 		n := decideChange(change, rights, mode, held)
 		if n == nil || n.metBy(shown) && change.Path == approved.Path && change.Before == approved.Before {
-			return do.counted(ctx, rights, false)
+			change, err = do.counted(ctx, attempt{rights: rights, base: &workspace.Base{Path: change.Path, Digest: change.Before}})
+			if _, stale := errors.AsType[*workspace.StaleError](err); stale {
+				continue
+			}
+			return change, err
 		}
 		if err := g.consent(ctx, n); err != nil {
 			return none, unchanged(err)
@@ -125,12 +138,12 @@ func (g *guard) change(ctx context.Context, previewOnly bool, do changer) (none 
 	return none, unchanged(errors.New("the file changed each time that its diff was approved; find what is writing it"))
 }
 
-func (do changer) counted(ctx context.Context, rights []record.Right, preview bool) (workspace.Change, error) {
-	if preview {
-		return do(rights, true)
+func (do changer) counted(ctx context.Context, a attempt) (workspace.Change, error) {
+	if a.preview {
+		return do(a)
 	}
 	countEffects(ctx, 1)
-	change, err := do(rights, false)
+	change, err := do(a)
 	if _, stale := errors.AsType[*workspace.StaleError](err); stale || errors.Is(err, workspace.ErrDenied) {
 		countEffects(ctx, -1)
 	}

@@ -127,3 +127,36 @@ func TestACallThatHasHadAnEffectDoesNotStartAgain(t *testing.T) {
 	}
 	a.Lacks("~/out/second")
 }
+
+// racer changes a file once, between the last preview of an edit and the edit.
+type racer struct {
+	workspace.Workspace
+	race func()
+}
+
+func (r *racer) Edit(ctx context.Context, request workspace.Edit) (workspace.Change, error) {
+	if race := r.race; race != nil && !request.Preview {
+		r.race = nil
+		race()
+	}
+	return r.Workspace.Edit(ctx, request)
+}
+
+func TestAnEditLandsOnlyOnWhatWasApproved(t *testing.T) {
+	a := newAgent(t, record.ModeAsk)
+	a.Put("a", "one\n", "b", "one\n")
+	a.Link("link", "a")
+	for _, race := range []func(){
+		func() { a.Put("a", "mine\none\n") },
+		func() {
+			a.Put("b", "mine\none\n")
+			a.Link("next", "b")
+			a.Must(os.Rename(a.Path("next"), a.Path("link")))
+		},
+	} {
+		a.inner = &racer{a.Workspace, race}
+		a.restart()
+		a.play(edit("link", "one\n", "two\n"), allow, refuse)
+		a.Holds("link", "mine\none\n")
+	}
+}

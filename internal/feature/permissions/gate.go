@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/workspace"
 )
 
 // maxHosts is how many hosts one command is asked about singly. One more question
@@ -70,6 +72,26 @@ func (g *gate) decide(host record.Right) (n *need, allowed bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return decideHost(g.command, host, stricter(g.mode, g.policy().Mode), held, g.answers)
+}
+
+// explain completes a command's notices, so that each denial is stated once: with
+// the answer that it got, or else with how to ask.
+func (g *gate) explain(output workspace.Output) workspace.Output {
+	refused, reasons := g.refused()
+	answered := grants{{Rights: refused}}
+	output.Notices = slices.Clone(output.Notices)
+	if i := slices.Index(output.Notices, workspace.HostsNotice(output.Refused)); i >= 0 {
+		if unasked := answered.lack(output.Refused); len(unasked) > 0 {
+			output.Notices[i] = workspace.HostsNotice(unasked)
+		} else {
+			output.Notices = slices.Delete(output.Notices, i, i+1)
+		}
+	}
+	output.Notices = append(output.Notices, reasons...)
+	if wanted := answered.lack(output.Wanted); len(wanted) > 0 {
+		output.Notices = append(output.Notices, advice(g.command.rights, wanted, g.mode))
+	}
+	return output
 }
 
 // refused returns what has been refused so far, and a notice of why for each.

@@ -18,7 +18,8 @@ import (
 // dialer stands in for the proxy. Its commands are lists of hosts, which all ask at once.
 type dialer struct {
 	workspace.Workspace
-	reach func(context.Context, record.Right) bool
+	reach  func(context.Context, record.Right) bool
+	finish func(workspace.Output) workspace.Output
 }
 
 func host(name string) record.Right {
@@ -26,7 +27,7 @@ func host(name string) record.Right {
 }
 
 func (d *dialer) Run(ctx context.Context, command workspace.Command, streams workspace.Streams) (workspace.Output, error) {
-	d.reach = streams.Reach
+	d.reach, d.finish = streams.Reach, streams.Finish
 	var reached atomic.Int64
 	var connections sync.WaitGroup
 	for name := range strings.FieldsSeq(command.Script) {
@@ -103,4 +104,32 @@ func TestARealConnectionWaitsForItsAnswer(t *testing.T) {
 	a.play(fetch, refuse).says("not allowed to connect to "+registry.Listener.Addr().String(), "not today")
 	a.play(fetch, remember).says("package 1")
 	a.play(fetch).says("package 2")
+}
+
+func TestEachDenialIsStatedOnceWithOneRemedy(t *testing.T) {
+	if _, err := exec.LookPath("/usr/bin/curl"); err != nil {
+		t.Skip(err)
+	}
+	a := newJailed(t, record.ModeWork)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "served") }))
+	defer server.Close()
+	address := server.Listener.Addr().String()
+
+	fetch := "curl -s --noproxy '' " + server.URL
+	if text := a.play(bash(fetch), refuse).results[0]; strings.Count(text, address) != 1 || strings.Contains(text, "permissions") {
+		t.Errorf("a refused host: %s", text)
+	}
+	if text := a.play(bash("touch ~/out/x")).says(`"permissions"`).results[0]; strings.Contains(text, "mounts") {
+		t.Errorf("a refused write: %s", text)
+	}
+	a.play(bash("curl -s " + server.URL)).says(`"permissions": {"hosts":["` + address + `"]}`)
+	a.play(bashWith("curl -s "+server.URL, args{"hosts": []string{address}}), allow).says("served")
+}
+
+func TestAJobsRefusedHostSaysHowToAsk(t *testing.T) {
+	a, d := newDialing(t)
+	a.play(bash(" "))
+	refused := []record.Right{host("a")}
+	end := d.finish(workspace.Output{Wanted: refused, Refused: refused, Notices: []string{workspace.HostsNotice(refused)}})
+	contains(t, strings.Join(end.Notices, "\n"), "connect to a.test:443", `"permissions": {"hosts":["a.test:443"]}`)
 }

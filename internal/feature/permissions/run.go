@@ -23,17 +23,11 @@ func (g *guard) Run(ctx context.Context, request workspace.Command, streams work
 	request.ReadOnly = request.ReadOnly || mode == record.ModePlan
 	request.Rights = g.widen(ctx, c.rights, held, request.ReadOnly)
 	gate := &gate{Permissions: g.Permissions, call: ctx, command: c, mode: mode}
-	streams.Reach = gate.reach
+	streams.Reach, streams.Finish = gate.reach, gate.explain
 
 	countEffects(ctx, 1)
 	output, err := g.Workspace.Run(ctx, request, streams)
-	refused, notices := gate.refused()
-	output.Notices = append(output.Notices, notices...)
-	// A host that was just refused is not worth asking for again.
-	if wanted := (grants{{Rights: refused}}).lack(output.Wanted); len(wanted) > 0 {
-		output.Notices = append(output.Notices, advice(c.rights, wanted, mode))
-	}
-	return output, err
+	return gate.explain(output), err
 }
 
 func (g *guard) command(ctx context.Context, request workspace.Command) (c command, err error) {
@@ -95,7 +89,7 @@ func (g *guard) widen(ctx context.Context, rights []record.Right, held grants, r
 // what it had asked for already.
 func advice(asked, wanted []record.Right, mode record.Mode) string {
 	if mode == record.ModePlan && slices.ContainsFunc(wanted, changes) {
-		return fmt.Sprintf("[it seems to have wanted to %s, but %v]", list(wanted), errPlan)
+		return fmt.Sprintf("[%v]", errPlan)
 	}
 	var argument struct {
 		Read     []string `json:"read,omitempty"`
@@ -122,5 +116,5 @@ func advice(asked, wanted []record.Right, mode record.Mode) string {
 		}
 	}
 	text, _ := json.Marshal(argument) // a plain struct cannot fail
-	return fmt.Sprintf(`[it seems to have wanted to %s. If it needs that and is safe to repeat, run it again with "permissions": %s]`, list(wanted), text)
+	return fmt.Sprintf(`[if it needs that and is safe to repeat, run it again with "permissions": %s]`, text)
 }

@@ -149,12 +149,14 @@ func tunnel(w http.ResponseWriter, r *http.Request, route route) {
 	if _, err := io.WriteString(near, "HTTP/1.1 200 Connection established\r\n\r\n"); err != nil {
 		return
 	}
-	go func() {
-		// A command that has finished sending may still be waiting for the answer.
-		_, err := io.Copy(far, buffered.Reader)
-		if half, ok := far.(interface{ CloseWrite() error }); !ok || err != nil || half.CloseWrite() != nil {
-			far.Close()
-		}
-	}()
+	go pour(far, buffered.Reader)
 	_, _ = io.Copy(near, far) // the command sees its connection end
+}
+
+// pour passes on what a command sends. One that has finished may still be waiting for the answer.
+func pour(far net.Conn, sent io.Reader) {
+	_, err := io.Copy(far, sent)
+	if half, ok := far.(interface{ CloseWrite() error }); !ok || err != nil || half.CloseWrite() != nil {
+		far.Close()
+	}
 }

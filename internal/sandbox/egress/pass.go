@@ -62,7 +62,7 @@ func (p *pass) consent(target string) error {
 			return nil
 		}
 	}
-	return p.refuse(target, "The sandbox has no permission to connect to "+target+".")
+	return p.refuse(target, "Refused by the sandbox.")
 }
 
 func (p *pass) settle(target string, a *answer) {

@@ -63,6 +63,8 @@ func serve() {
 			s.stop(r.ID)
 		case Look:
 			s.look(fds[0])
+		case Sockets:
+			lendSockets(fds[0])
 		case Quit:
 			s.endAll(grace)
 			return
@@ -98,6 +100,20 @@ func (s *supervisor) prepare() error {
 		return err
 	}
 	return during("limit processes", limitTasks(uint64(s.setup.MaxTasks)))
+}
+
+func lendSockets(replyTo int) {
+	defer syscall.Close(replyTo)
+	var fds []int
+	for _, family := range []int{syscall.AF_INET, syscall.AF_INET6} {
+		fd, err := syscall.Socket(family, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+		if err != nil {
+			break
+		}
+		defer syscall.Close(fd)
+		fds = append(fds, fd)
+	}
+	_ = syscall.Sendmsg(replyTo, Encode(&Reply{}), syscall.UnixRights(fds...), nil, syscall.MSG_NOSIGNAL) // as for send
 }
 
 // reserveThreads makes the runtime start its threads now. It would crash if it

@@ -92,6 +92,9 @@ const (
 	Quit
 	// Look comes with a pipe for a Reply, whose Leftovers tells whether any process is left.
 	Look
+	// Sockets comes with a socket for a Reply, which brings two unbound TCP sockets
+	// on the jail's network: one for IPv4 and, if there can be one, one for IPv6.
+	Sockets
 )
 
 // Reply answers a Setup or a Run.

@@ -86,7 +86,7 @@ func (p pattern) covers(words []word) bool {
 }
 
 // ban is a deny rule. It looks past what changes a command's spelling and not its
-// meaning: the path to the program, the order of options, and other options.
+// meaning: case, the path to the program, the order of options, and other options.
 type ban struct {
 	rule     string
 	program  string
@@ -100,7 +100,7 @@ func newBan(rule string, p pattern) ban {
 		b.operands = pattern{"*"}
 	}
 	for _, want := range p[1:] {
-		if len(want) > 1 && want[0] == '-' {
+		if want = fold(want); len(want) > 1 && want[0] == '-' {
 			b.options = append(b.options, want)
 		} else {
 			b.operands = append(b.operands, want)
@@ -109,15 +109,72 @@ func newBan(rule string, p pattern) ban {
 	return b
 }
 
-func (b ban) matches(words []word, how certainty) bool {
+func fold(text string) string { return strings.ToLower(strings.Map(plainSpace, text)) }
+
+// arguments returns what is to be matched of a command, if it runs the banned program.
+func (b ban) arguments(words []word) (args []word, runs bool) {
 	if len(words) == 0 {
-		return false
+		return nil, false
 	}
 	name, known := words[0].program()
-	if !known || !fits(b.program, literal(name), how) {
-		return false
+	if !known || !fits(b.program, literal(name), surely) {
+		return nil, false
 	}
-	args := words[1:]
+	args = slices.Clone(b.pastValues(name, words[1:]))
+	for i, w := range args {
+		args[i].text, args[i].head, args[i].tail = fold(w.text), fold(w.head), fold(w.tail)
+	}
+	return args, true
+}
+
+// pastValues drops the leading options that are known to take a value, as in "git -C dir", with
+// their values, if the ban is about a subcommand. After any other option, a word may be either.
+func (b ban) pastValues(program string, args []word) (kept []word) {
+	if len(b.operands) == 0 || strings.ContainsAny(b.operands[0], "*/") {
+		return args
+	}
+	valued := strings.Fields(leadingValued(program))
+	for len(args) > 1 {
+		option := args[0]
+		named := slices.ContainsFunc(b.options, func(want string) bool { return hasOption([]word{literal(fold(option.text))}, want, surely) })
+		switch {
+		case !named && !args[1].many && slices.ContainsFunc(valued, option.is):
+			args = args[2:]
+		case !named && option.is("--no-pager"):
+			args = args[1:]
+		case !option.many && strings.HasPrefix(option.head, "--") && strings.Contains(option.head, "="):
+			kept, args = append(kept, option), args[1:]
+		default:
+			return append(kept, args...)
+		}
+	}
+	return append(kept, args...)
+}
+
+// leadingValued lists the options that take a value when they come before a program's subcommand.
+func leadingValued(program string) string {
+	switch program {
+	case "git":
+		return "-C -c --git-dir --work-tree --namespace"
+	case "go", "cargo":
+		return "-C"
+	case "make":
+		return "-C -f"
+	case "npm":
+		return "--prefix -w --workspace"
+	case "pnpm":
+		return "-C --dir --filter"
+	case "yarn":
+		return "--cwd"
+	case "docker":
+		return "-H --host --context --config"
+	case "kubectl":
+		return "-n --namespace --context --kubeconfig"
+	}
+	return ""
+}
+
+func (b ban) matches(args []word, how certainty) bool {
 	for _, option := range b.options {
 		if !hasOption(args, option, how) {
 			return false

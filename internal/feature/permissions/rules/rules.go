@@ -4,10 +4,12 @@
 package rules
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -24,7 +26,7 @@ func Parse(allow, deny []string) (Set, error) {
 	for _, rule := range allow {
 		p, err := parsePattern(rule)
 		if err != nil {
-			return Set{}, fmt.Errorf("the allow rule %q %w", rule, err)
+			return Set{}, fmt.Errorf("the rule %q %w", rule, err)
 		}
 		s.allow = append(s.allow, p)
 	}
@@ -34,7 +36,7 @@ func Parse(allow, deny []string) (Set, error) {
 			err = errors.New("starts with a variable; start it with the program, which is then denied whatever its variables")
 		}
 		if err != nil {
-			return Set{}, fmt.Errorf("the deny rule %q %w", rule, err)
+			return Set{}, fmt.Errorf("the rule %q %w", rule, err)
 		}
 		s.deny = append(s.deny, newBan(strings.TrimSpace(rule), p))
 	}
@@ -43,7 +45,10 @@ func Parse(allow, deny []string) (Set, error) {
 
 func parsePattern(rule string) (pattern, error) {
 	const remedy = `; write one command, such as "go test *"`
-	text := strings.TrimSpace(strings.TrimPrefix(rule, "\uFEFF"))
+	text := strings.TrimSpace(strings.Map(plainSpace, strings.TrimPrefix(rule, "\uFEFF")))
+	if odd := pasted(text); odd != 0 {
+		return nil, fmt.Errorf("has the character %U, as pasted text does, and so would match nothing; type it again", odd)
+	}
 	if text == "Bash" {
 		text = "*"
 	} else if name, inner, ok := strings.Cut(text, "("); ok && strings.EqualFold(strings.TrimSpace(name), "bash") && strings.HasSuffix(inner, ")") {
@@ -77,6 +82,26 @@ func parsePattern(rule string) (pattern, error) {
 	return p, nil
 }
 
+// plainSpace makes any space but a line break the ordinary one.
+func plainSpace(r rune) rune {
+	if r != '\n' && unicode.IsSpace(r) {
+		return ' '
+	}
+	return r
+}
+
+// pasted returns the first character that is invisible, or a typesetter's quote or option dash, or else zero.
+func pasted(text string) rune {
+	last := ' '
+	for _, r := range text {
+		dash := last == ' ' && r > unicode.MaxASCII && (unicode.Is(unicode.Pd, r) || r == '−')
+		if last = r; dash || strings.ContainsRune("‘“”", r) || unicode.In(r, unicode.Cf, unicode.Other_Default_Ignorable_Code_Point) {
+			return r
+		}
+	}
+	return 0
+}
+
 // Verdict is what the rules say of a command.
 type Verdict int
 
@@ -92,6 +117,8 @@ const (
 type Ruling struct {
 	Verdict Verdict
 	Rule    string
+	// Remedy says how to make an Unsure command plain.
+	Remedy string
 }
 
 // Denies reports whether there is any deny rule.
@@ -107,13 +134,14 @@ func (s Set) Judge(script string) Ruling {
 	for _, b := range s.deny {
 		doubt := found.opaque
 		for _, p := range found.parts {
-			if b.matches(p.words, surely) {
-				return Ruling{Denied, b.rule}
+			args, runs := b.arguments(p.words)
+			if runs && b.matches(args, surely) {
+				return Ruling{Verdict: Denied, Rule: b.rule}
 			}
-			doubt = doubt || b.matches(p.words, possibly)
+			doubt = doubt || runs && b.matches(args, possibly)
 		}
 		if doubt && ruling.Verdict == Silent {
-			ruling = Ruling{Unsure, b.rule}
+			ruling = Ruling{Unsure, b.rule, cmp.Or(found.remedy, writeOut)}
 		}
 	}
 	if ruling.Verdict == Silent && !found.opaque && !found.uncovered && !slices.ContainsFunc(found.parts, s.lacks) {

@@ -89,8 +89,42 @@ func TestDenyLooksPastTheOrderOfOptions(t *testing.T) {
 	expect(t, set, rules.Silent, "rm -r a", "rm *.o", `rm "./$x"`, "git push origin", "git fetch --force", "find . -type d -maxdepth 1 -ls", `cat "a/$x"`, "make test")
 }
 
+func TestDenyIgnoresCase(t *testing.T) {
+	set := parse(t, nil, []string{"Git Clean *", "Bash(rm -rf:*)", "git push --Force *"})
+	expect(t, set, rules.Denied, "git clean -fd", "git CLEAN", "rm -Rf a", "rm -f -R a", "git push --force")
+	expect(t, set, rules.Silent, "git status", "rm -R a")
+}
+
+func TestAPastedRuleThatWouldMissIsRefused(t *testing.T) {
+	for _, rule := range []string{"git\u200b clean *", "git cle\u00adan", "git push \u2013force", "rm \u2212rf", "rm \u201ca b\u201d"} {
+		if _, err := rules.Parse(nil, []string{rule}); err == nil || !strings.Contains(err.Error(), "U+") {
+			t.Errorf("%q: %v", rule, err)
+		}
+	}
+}
+
+func TestAKnownOptionsValueIsNoSubcommand(t *testing.T) {
+	set := parse(t, nil, []string{"git clean *", "git push --force *", "make clean"})
+	expect(t, set, rules.Silent, `git -C "$PWD" status`, `git --no-pager -C "$(pwd)" -c "$x" log "$y"`, `git -C "$d" push`, "git -C clean status", `make -C "$d" test`)
+	expect(t, set, rules.Denied, `git -C "$PWD" clean`, `git -C "$d" push --force`, "git -p clean", `make -C "$d" clean`)
+	expect(t, set, rules.Unsure, "git -C $PWD status", `git -C "$@" status`, `git -C a "$x"`, `git -p "$x" status`, `git "$o" -C "$x" status`)
+	expect(t, parse(t, nil, []string{"git -C prod *"}), rules.Denied, "git -C prod status")
+	expect(t, parse(t, nil, []string{"git -C prod *"}), rules.Unsure, `git -C "$d" status`)
+}
+
+func TestADoubtNamesItsOwnRemedy(t *testing.T) {
+	set := parse(t, nil, []string{"git clean *"})
+	for script, want := range map[string]string{
+		"git $x": "expansion", "ls | xargs git": "another program", "ls\r\n": "carriage return", "ls '": "syntax", strings.Repeat("ls;", 200_000): "smaller",
+	} {
+		if got := set.Judge(script).Remedy; !strings.Contains(got, want) {
+			t.Errorf("%.20q: %q", script, got)
+		}
+	}
+}
+
 func TestSpellingsOfARule(t *testing.T) {
-	for _, rule := range []string{"git clean *", " git \t clean  *\r\n", "git clean:*", "Bash(git clean:*)", "bash( git clean * )", `"git" clean *`, "\uFEFFgit clean *"} {
+	for _, rule := range []string{"git clean *", " git \t clean  *\r\n", "git clean:*", "git\u00a0clean\u2003*", "Bash(git\u202fclean:*)", "Bash(git clean:*)", "bash( git clean * )", `"git" clean *`, "\uFEFFgit clean *"} {
 		expect(t, parse(t, nil, []string{rule}), rules.Denied, "git clean", "git clean -fd")
 		expect(t, parse(t, []string{rule}, nil), rules.Allowed, "git clean", "git clean -fd")
 		expect(t, parse(t, []string{rule}, []string{rule}), rules.Silent, "git cleanup")
@@ -101,7 +135,7 @@ func TestSpellingsOfARule(t *testing.T) {
 
 func TestABadRuleIsQuoted(t *testing.T) {
 	for _, rule := range []string{"", "Bash()", "a && b", "a | b", "a; b", "a > b", "a 'b", "rm $HOME", "Read(./.env)", "A=1 make", "() { a; }"} {
-		if _, err := rules.Parse(nil, []string{rule}); err == nil || !strings.Contains(err.Error(), `deny rule "`+rule+`"`) {
+		if _, err := rules.Parse(nil, []string{rule}); err == nil || !strings.Contains(err.Error(), `the rule "`+rule+`"`) {
 			t.Errorf("%q: %v", rule, err)
 		}
 	}

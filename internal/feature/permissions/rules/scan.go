@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -33,7 +34,16 @@ type scan struct {
 	// writes a file by redirection, or changes what later commands mean.
 	uncovered bool
 	spent     int
+	// remedy is set if it is opaque because its text could not be parsed for sure.
+	remedy string
 }
+
+const (
+	writeOut = "Write out each program and its arguments, so that none comes from an expansion, a wildcard or another program"
+	splitUp  = "Split it into smaller commands"
+)
+
+func (s *scan) unreadable(remedy string) { s.opaque, s.remedy = true, cmp.Or(s.remedy, remedy) }
 
 func scanScript(text string) *scan {
 	s := &scan{}
@@ -43,37 +53,47 @@ func scanScript(text string) *scan {
 
 func (s *scan) afford(cost int) bool {
 	s.spent += cost
-	s.opaque = s.opaque || s.spent > budget
+	if s.spent > budget {
+		s.unreadable(splitUp)
+	}
 	return s.spent <= budget
 }
 
 func (s *scan) script(text string, dialect syntax.LangVariant) {
 	operators := strings.Count(text, "(") + strings.Count(text, "{") + strings.Count(text, "|") + strings.Count(text, "&")
 	if len(text) > maxScript || operators > maxOperators || !s.afford(len(text)) {
-		s.opaque = true
+		s.unreadable(splitUp)
 		return
 	}
-	s.opaque = s.opaque || misleads(text)
+	if what := misleading(text); what != "" {
+		s.unreadable("Write it without " + what)
+	}
 	// A shell runs the lines that come before a syntax error.
 	for statement, err := range syntax.NewParser(syntax.Variant(dialect)).StmtsSeq(strings.NewReader(text)) {
 		if err != nil {
-			s.opaque = true
+			s.unreadable("Fix its syntax (" + err.Error() + ")")
 		} else {
 			syntax.Walk(statement, s.visit)
 		}
 	}
 }
 
-// misleads reports whether bash may see commands in text where the parser sees none.
+// misleading names what may make bash see commands in text where the parser sees none.
 // The parser takes a carriage return for a space, drops a NUL and lets a backslash
 // continue a comment. Bash runs a substitution in an array's index even if it was quoted.
-func misleads(text string) bool {
+func misleading(text string) string {
 	for line := range strings.Lines(text) {
 		if strings.HasSuffix(line, "\\\n") && strings.Contains(line, "#") {
-			return true
+			return "a backslash at the end of a line that has a #"
 		}
 	}
-	return strings.ContainsAny(text, "\r\x00") || strings.Contains(text, "[$(") || strings.Contains(text, "[`")
+	switch {
+	case strings.ContainsAny(text, "\r\x00"):
+		return "carriage returns or NULs"
+	case strings.Contains(text, "[$(") || strings.Contains(text, "[`"):
+		return "a substitution straight after a ["
+	}
+	return ""
 }
 
 func (s *scan) visit(node syntax.Node) bool {
