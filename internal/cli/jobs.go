@@ -17,7 +17,8 @@ func (sys System) jobsCommand() *cobra.Command {
 	kill := sys.onSession(&cobra.Command{
 		Use: "kill ID JOB", Short: "End a job, and all that it started", Example: "  heddle sessions jobs kill k3x9 JOB",
 	}, ifRunning, func(ctx context.Context, t target, args []string) error {
-		return sys.done(do(ctx, t, protocol.JobKill, protocol.JobRef{Mutation: t.mutation(), Job: args[0]}), "killed %s", args[0])
+		before, _ := protocol.JobRead.Call(ctx, t, protocol.JobReadRequest{Ref: t.ref(), Job: args[0]}) // the kill reports what matters
+		return sys.done(do(ctx, t, protocol.JobKill, protocol.JobRef{Mutation: t.mutation(), Job: args[0]}), "%s", killed(args[0], before.Job))
 	})
 	return family("jobs", "List, read, write to and kill background jobs", sys.jobsListCommand, sys.jobReadCommand(), sys.jobWriteCommand(), kill)
 }
@@ -28,6 +29,14 @@ func (sys System) jobsListCommand() *cobra.Command {
 		table[record.Job]{"no jobs", "JOB STRAND STARTED STATUS COMMAND", func(j record.Job) []string {
 			return []string{j.ID, j.Strand, humanize.Time(j.Started), jobStatus(j), transcript.Line(j.Command, 80)}
 		}})
+}
+
+// killed says what a kill did to a job, given how that stood before.
+func killed(id string, before record.Job) string {
+	if before.Status == "" || before.Status == record.JobRunning {
+		return "killed " + id
+	}
+	return id + " had already ended: " + jobStatus(before)
 }
 
 func jobStatus(j record.Job) string {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,8 +36,10 @@ func slashHint(q record.Pending) string {
 func (a *attachment) obey(ctx context.Context, line string) (err error) {
 	word, rest := firstWord(line)
 	a.live.Break()
-	switch {
+	switch hint := strayConsent(line, a.live.Asked()); {
 	case word == "":
+	case hint != "":
+		a.note(hint)
 	case !strings.HasPrefix(word, "/"), strings.HasPrefix(word, "//"):
 		err = a.deliver(ctx, strings.TrimPrefix(strings.TrimSpace(line), "/"), false)
 	case word == "/queue":
@@ -63,6 +66,15 @@ func (a *attachment) obey(ctx context.Context, line string) (err error) {
 		a.note(err.Error())
 	}
 	return nil
+}
+
+// strayConsent returns a hint if a line is a yes or a no meant for a question, which the model must not get in its place.
+func strayConsent(line string, asked []record.Pending) string {
+	word := strings.ToLower(strings.TrimRight(strings.TrimSpace(line), ".!"))
+	if len(asked) == 0 || !slices.Contains([]string{"y", "yes", "n", "no"}, word) {
+		return ""
+	}
+	return "nothing was sent; to answer, " + strings.TrimPrefix(slashHint(asked[0]), "? ")
 }
 
 func firstWord(text string) (word, rest string) {

@@ -17,7 +17,10 @@ const width = 100
 
 // Call sums up a call, by the argument that says most about it.
 func Call(c model.Call) string {
-	for _, key := range []string{"command", "pattern", "path"} {
+	if action := gjson.GetBytes(c.Args, "action"); action.Type == gjson.String {
+		return Line(c.Name+" "+action.Str+" "+gjson.GetBytes(c.Args, "id").String(), width)
+	}
+	for _, key := range []string{"command", "pattern", "path", "question"} {
 		if value := gjson.GetBytes(c.Args, key); value.Type == gjson.String {
 			return Line(c.Name+" "+value.Str, width)
 		}
@@ -42,14 +45,18 @@ func Result(m model.Message) string {
 }
 
 // failedCommand sums up a command that failed, by its status and the last that it printed.
-func failedCommand(m model.Message) string {
-	lines := strings.Split(strings.TrimSpace(m.Text()), "\n")
+func failedCommand(e record.Entry) string {
+	text := strings.TrimSpace(e.Message.Text())
+	for _, notice := range slices.Backward(gjson.GetBytes(e.Details, "notices").Array()) {
+		text = strings.TrimSuffix(text, "\n"+notice.String()) // each gets a line of its own
+	}
+	lines := strings.Split(text, "\n")
 	for i, line := range slices.Backward(lines) {
 		if i > 0 && strings.HasPrefix(line, "[") && strings.HasSuffix(line, "]") {
 			return Line(line, width/2) + " " + Line(lines[i-1], width)
 		}
 	}
-	return Result(m)
+	return Result(*e.Message)
 }
 
 // Retry says why a request is being made again, and when or how.
@@ -167,11 +174,13 @@ func (t *turn) result(e record.Entry) []string {
 		name = Line(Call(t.calls[0]), width/3) + ": "
 	}
 	t.calls = t.calls[min(1, len(t.calls)):]
-	summary := Result
-	if e.Message.IsError && gjson.GetBytes(e.Details, "exit_code").Exists() {
-		summary = failedCommand
+	summary := Result(*e.Message)
+	if job := gjson.GetBytes(e.Details, "job").Str; job != "" {
+		summary = "goes on as job " + Line(job, width)
+	} else if e.Message.IsError && gjson.GetBytes(e.Details, "exit_code").Exists() {
+		summary = failedCommand(e)
 	}
-	return append([]string{"  " + mark + " " + name + summary(*e.Message)}, notices(e)...)
+	return append([]string{"  " + mark + " " + name + summary}, notices(e)...)
 }
 
 // labelled says which strand lines belong to.

@@ -77,6 +77,9 @@ func Spending(t record.Totals) string {
 
 // Context says how full a window is, and with what.
 func Context(c record.Context) string {
+	if c.Used == 0 {
+		return "not measured until the next request"
+	}
 	text := fmt.Sprintf("about %d tokens", c.Used)
 	if c.Window > 0 {
 		text += fmt.Sprintf(" of %d", c.Window)
@@ -86,6 +89,9 @@ func Context(c record.Context) string {
 		if *share.Tokens > 0 {
 			shares = append(shares, fmt.Sprint(share.Name, " ", *share.Tokens))
 		}
+	}
+	if len(shares) == 0 {
+		return text
 	}
 	return text + " (" + strings.Join(shares, ", ") + ")"
 }

@@ -154,3 +154,21 @@ func TestHistoryMarksWhatIsRewoundAndNamesAuthorsOnlyAmongSeveral(t *testing.T) 
    6  bob> three
 `)
 }
+
+func TestProgressNamesJobsAndKeepsNoticesApart(t *testing.T) {
+	same(t, transcript.Call(model.Call{Name: "job", Args: []byte(`{"action":"poll","id":"j1"}`)}), "job poll j1")
+	same(t, transcript.Call(model.Call{Name: "job", Args: []byte(`{"action":"list"}`)}), "job list")
+	result := func(text, details string, failed bool) []string {
+		e := said(1, 0, record.KindResult, "", text)
+		e.Message.ToolName, e.Message.IsError, e.Details = "bash", failed, []byte(details)
+		return new(transcript.Progress).Lines(e)
+	}
+	same(t, result("(no output)\n[it goes on]", `{"exit_code":0,"job":"j2"}`, false), []string{"  ✓ bash: goes on as job j2"})
+	same(t, result("cannot touch\n[exit code 1]\nDenied.\n[ask]", `{"exit_code":1,"notices":["Denied.","[ask]"]}`, true),
+		[]string{"  ✗ bash: [exit code 1] cannot touch", "  ! Denied.", "  ! [ask]"})
+}
+
+func TestAContextWithNoPartsHasNoBrackets(t *testing.T) {
+	same(t, transcript.Context(record.Context{}), "not measured until the next request")
+	same(t, transcript.Context(record.Context{Used: 5}), "about 5 tokens")
+}
