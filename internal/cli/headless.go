@@ -7,6 +7,7 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/heddle-agent/heddle/internal/client"
 	"github.com/heddle-agent/heddle/internal/home"
@@ -199,7 +200,13 @@ func (h headless) follow(ctx context.Context, t target, opened protocol.Opened, 
 			if t.inProcess {
 				checking = ctx // however short the run, the user must hear of a missing jail
 			}
-			helpers.Go(func() { h.checkJail(checking, t) })
+			helpers.Go(func() {
+				select { // asking builds the jail, which should not hold up the first request
+				case <-time.After(100 * time.Millisecond):
+				case <-following.Done():
+				}
+				h.checkJail(checking, t)
+			})
 			helpers.Go(func() { stop(obey(following, t, run, signals)) })
 		case u.Event != nil:
 			h.view.event(*u.Event)

@@ -47,6 +47,8 @@ type Session struct {
 	settings atomic.Pointer[inForce]
 	stored   *Settings
 	redactor *redact.Redactor
+	// cold says that the next request is to be followed by building the jail.
+	cold atomic.Bool
 	// unpriced is a model whose cost cannot be known, if there is one.
 	unpriced string
 	// side is the most pixels that an image may have along a side.
@@ -73,7 +75,8 @@ func (s *Setup) Assemble(ctx context.Context, place home.Session, standIn model.
 	if err := s.furnish(session); err != nil {
 		return nil, err
 	}
-	if session.agent, err = s.observe(s.withModels(session.agent, set), place.ID, set); err != nil {
+	agent := wrapModels(s.withModels(session.agent, set), func(m model.Model) model.Model { return warming{m, session} })
+	if session.agent, err = s.observe(agent, place.ID, set); err != nil {
 		return nil, errors.Join(err, session.closeFiles())
 	}
 	return session, nil
@@ -133,13 +136,6 @@ func (s *Session) Held() bool { return s.models == nil }
 
 // Files returns the session's workspace, or why it has none.
 func (s *Session) Files() (*workspace.Journal, error) { return s.files, s.noFiles }
-
-// Warm readies the jail in the background.
-func (s *Session) Warm() {
-	if !s.Held() {
-		s.files.Local.Warm()
-	}
-}
 
 // Rest gives back what an idle session does not need, and reports whether no process of it is left.
 func (s *Session) Rest() bool {
