@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -71,6 +72,10 @@ func (l *Local) change(ctx context.Context, t target, decide func(version) ([]by
 		return Change{}, refusal(err)
 	}
 	defer done()
+	// Making a file's parents would leave a second project where the first was.
+	if _, err := os.Stat(l.info.Root); err != nil {
+		return Change{}, refusal(fmt.Errorf("the workspace %s has been moved or deleted; tell the user", l.info.Root))
+	}
 	path, err := l.resolve(t.name, sandbox.Write)
 	if err != nil {
 		return Change{}, refusal(err)

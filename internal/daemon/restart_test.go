@@ -187,3 +187,15 @@ func TestIdleSessionsUnloadAndKeepTheirClientsKeys(t *testing.T) {
 		return err == nil && len(marked) == 0
 	})
 }
+
+func TestAProjectThatMovesIsNotMadeAgain(t *testing.T) {
+	w := newWorld(t, obedient)
+	s := w.create(protocol.Options{})
+	w.run(s, bash("true"))
+	w.must(os.Rename(w.project, w.project+"-moved"))
+	w.run(s, `fs_write {"path":"z","content":"z"}`)
+	w.has(w.transcript(s), "moved or deleted")
+	if _, err := os.Stat(w.project); err == nil {
+		t.Error("the old directory is back")
+	}
+}
