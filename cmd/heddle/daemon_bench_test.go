@@ -142,7 +142,8 @@ func cpuTime(p *process) (total time.Duration) {
 
 // BenchmarkIdleSessions holds 1,000 sessions open, each with its own client, after each has run a command.
 func BenchmarkIdleSessions(tb *testing.B) {
-	const sessions, window = 1000, 10 * time.Second
+	// Connections to the provider close after 90 s, and the runtime collects every two minutes.
+	const sessions, settling, window = 1000, 95 * time.Second, 2 * time.Minute
 	b := newBench(tb, steps(bash("true"), say("done")))
 	daemon := b.foreground()
 	before := b.field(daemon, "smaps_rollup", "Pss:")
@@ -154,7 +155,7 @@ func BenchmarkIdleSessions(tb *testing.B) {
 		<-ended
 	}
 	b.until("every jail has gone", func() bool { return strings.TrimSpace(strings.Join(threads(daemon, "children"), "")) == "" })
-	time.Sleep(window)
+	time.Sleep(settling)
 	used := cpuTime(daemon)
 	time.Sleep(window)
 	used = cpuTime(daemon) - used
@@ -249,7 +250,7 @@ func BenchmarkDaemonStart(tb *testing.B) {
 		c, err := client.Local(b.Context(), options)
 		b.must(err)
 		starts, began = append(starts, time.Since(began)), time.Now()
-		_, err = protocol.SessionList.Call(b.Context(), c, protocol.ListRequest{Limit: 50})
+		_, err = protocol.SessionList.Call(b.Context(), c, protocol.ListRequest{})
 		lists = append(lists, time.Since(began))
 		b.must(errors.Join(err, c.Close(), launch.Stop(b.Context(), options.Home)))
 	}
