@@ -9,6 +9,8 @@ const (
 	SessionAttach Stream[AttachRequest, Update] = "session/attach"
 	// SessionState returns all that is true of a session now, besides its entries.
 	SessionState Method[Ref, State] = "session/state"
+	// SessionContext says how full a strand's context window is.
+	SessionContext Method[ContextRequest, record.Context] = "session/context"
 	// SessionHistory returns a page of entries.
 	SessionHistory Method[HistoryRequest, Page] = "session/history"
 	// SessionExport yields a session, and then its contents.
@@ -72,6 +74,13 @@ type Strand struct {
 type Presence struct {
 	Name string `json:"name"`
 	Role Role   `json:"role"`
+}
+
+// ContextRequest names a strand.
+type ContextRequest struct {
+	Ref
+	// Strand is "main" by default.
+	Strand string `json:"strand,omitempty"`
 }
 
 // HistoryRequest asks for the entries just before one.
