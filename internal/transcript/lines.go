@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -20,12 +21,16 @@ func Call(c model.Call) string {
 	if action := gjson.GetBytes(c.Args, "action"); action.Type == gjson.String {
 		return Line(c.Name+" "+action.Str+" "+gjson.GetBytes(c.Args, "id").String(), width)
 	}
+	return Line(c.Name+" "+subject(c.Args), width)
+}
+
+func subject(args json.RawMessage) string {
 	for _, key := range []string{"command", "pattern", "path", "question"} {
-		if value := gjson.GetBytes(c.Args, key); value.Type == gjson.String {
-			return Line(c.Name+" "+value.Str, width)
+		if value := gjson.GetBytes(args, key); value.Type == gjson.String {
+			return value.Str
 		}
 	}
-	return Line(c.Name, width)
+	return ""
 }
 
 // Result sums up the answer to a call: the whole of a single line, or else how many there were.
@@ -83,6 +88,8 @@ func Checkpoint(c record.Checkpoint) string {
 	}
 	return text
 }
+
+func answering(model string) string { return Line(model, width) + " is answering" }
 
 // Outcome sums up a run.
 func Outcome(o record.Outcome) string {
@@ -150,7 +157,7 @@ func (p *Progress) lines(e record.Entry, said string) []string {
 
 func (t *turn) reply(e record.Entry, said string) (lines []string) {
 	if t.model != "" && e.Author != t.model {
-		lines = append(lines, "… "+Line(e.Author, width)+" is answering")
+		lines = append(lines, "… "+answering(e.Author))
 	}
 	t.model, t.calls = e.Author, e.Message.Calls()
 	t.several = len(t.calls) > 1
@@ -174,13 +181,21 @@ func (t *turn) result(e record.Entry) []string {
 		name = Line(Call(t.calls[0]), width/3) + ": "
 	}
 	t.calls = t.calls[min(1, len(t.calls)):]
-	summary := Result(*e.Message)
-	if job := gjson.GetBytes(e.Details, "job").Str; job != "" {
-		summary = "goes on as job " + Line(job, width)
-	} else if e.Message.IsError && gjson.GetBytes(e.Details, "exit_code").Exists() {
-		summary = failedCommand(e)
+	lines := []string{"  " + mark + " " + name + summary(e)}
+	for _, notice := range notices(e) {
+		lines = append(lines, "  ! "+notice)
 	}
-	return append([]string{"  " + mark + " " + name + summary}, notices(e)...)
+	return lines
+}
+
+// summary sums up a result, by what its details add.
+func summary(e record.Entry) string {
+	if job := gjson.GetBytes(e.Details, "job").Str; job != "" {
+		return "goes on as job " + Line(job, width)
+	} else if e.Message.IsError && gjson.GetBytes(e.Details, "exit_code").Exists() {
+		return failedCommand(e)
+	}
+	return Result(*e.Message)
 }
 
 // labelled says which strand lines belong to.
@@ -210,7 +225,7 @@ func Rewind(e record.Entry) string {
 func notices(e record.Entry) []string {
 	var lines []string
 	for _, notice := range gjson.GetBytes(e.Details, "notices").Array() {
-		lines = append(lines, "  ! "+Line(notice.String(), 4*width))
+		lines = append(lines, Line(notice.String(), 4*width))
 	}
 	return lines
 }

@@ -1,0 +1,94 @@
+package transcript
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/heddle-agent/heddle/record"
+)
+
+// Kind says what a [Block] shows.
+type Kind int
+
+// The kinds of block.
+const (
+	Input     Kind = iota // what a person asked
+	Note                  // news that the model was given
+	Reply                 // what the model said, in Markdown
+	Reasoning             // what people may read of its reasoning
+	ToolCall              // a call, with its output and result
+	Asked                 // a question, with its answer once it has one
+	Notice                // a retry, a compaction, a rewind, a run's end, or a local message
+)
+
+// BlockID tells a conversation's blocks apart. It means nothing to another client, and is never zero.
+type BlockID int
+
+// Block is one thing that people see. Its conversation changes it in place.
+type Block struct {
+	// ID is the same while the block streams and after its entry lands.
+	ID BlockID
+	// Version grows at each change.
+	Version int
+	Kind    Kind
+	// Entry is zero until the block is stored, and Source is that entry's kind.
+	Entry  record.EntryID
+	Source record.Kind
+	Author string
+	Time   time.Time
+
+	// Text is [Safe]. While the block is Live it only grows, unless Epoch changes.
+	Text         string
+	Epoch        int
+	Live, Failed bool
+	// Gone marks a preview that has left its thread, since no entry came of it.
+	Gone   bool
+	Images int
+
+	Call *CallView
+	// Question and Answer are as they were stored, so show their text through [Exact].
+	Question *record.Pending
+	Answer   *record.Answer
+	// For is the call that most likely asked. A question names only its tool.
+	For BlockID
+	// Outcome is set on the notice of a run's end, and Until on that of a retry that waits.
+	Outcome *record.Outcome
+	Until   time.Time
+}
+
+// CallState is how far a call has got.
+type CallState int
+
+// The states of a call.
+const (
+	CallWaiting CallState = iota // for its turn, or for an answer
+	CallRunning
+	CallDone
+	CallFailed
+)
+
+// CallView is a call as people see it. All its text but ID and Args is [Safe].
+type CallView struct {
+	ID, Name string
+	// Title is the name and the argument that says most, and Summary sums up the result. Each is one line.
+	Title, Summary string
+	// Path is the file that the call names, if any.
+	Path string
+	// Output is the end of what a running call has printed, and then its result.
+	// Unless the block's Epoch changes, it only grows.
+	Output string
+	Diff   string
+	State  CallState
+	Args   json.RawMessage
+	// Notices are what the jail has to tell the user.
+	Notices []string
+	// Details is the result's, as it was stored.
+	Details json.RawMessage
+}
+
+// Todo is one item of a strand's task list.
+type Todo struct {
+	Text string `json:"text"`
+	// Status is pending, in_progress or completed.
+	Status string `json:"status"`
+}
