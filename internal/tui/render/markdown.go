@@ -1,0 +1,186 @@
+package render
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	gfm "github.com/yuin/goldmark/extension/ast"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// narrowest is the least room that is left for content. Below it, margins give way.
+const narrowest = 8
+
+// newParser leaves out HTML and link definitions, which so stay text: nothing that was written is hidden.
+func newParser() parser.Parser {
+	return parser.NewParser(
+		parser.WithBlockParsers(
+			util.Prioritized(parser.NewSetextHeadingParser(), 1),
+			util.Prioritized(parser.NewThematicBreakParser(), 2),
+			util.Prioritized(parser.NewListParser(), 3),
+			util.Prioritized(parser.NewListItemParser(), 4),
+			util.Prioritized(parser.NewCodeBlockParser(), 5),
+			util.Prioritized(parser.NewATXHeadingParser(), 6),
+			util.Prioritized(parser.NewFencedCodeBlockParser(), 7),
+			util.Prioritized(parser.NewBlockquoteParser(), 8),
+			util.Prioritized(parser.NewParagraphParser(), 9),
+		),
+		parser.WithInlineParsers(
+			util.Prioritized(extension.NewTaskCheckBoxParser(), 1),
+			util.Prioritized(parser.NewCodeSpanParser(), 2),
+			util.Prioritized(parser.NewLinkParser(), 3),
+			util.Prioritized(parser.NewAutoLinkParser(), 4),
+			util.Prioritized(parser.NewEmphasisParser(), 5),
+			util.Prioritized(extension.NewStrikethroughParser(), 6),
+		),
+		parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 1)),
+		parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 1)),
+	)
+}
+
+// page lays out one parsed piece. The first lead bytes of src are not shown.
+type page struct {
+	painter
+	src   []byte
+	lead  int
+	depth int // of lists
+}
+
+func markdown(p painter, lead, piece string, width int) []Row {
+	g := page{painter: p, src: []byte(lead + piece), lead: len(lead)}
+	return g.children(newParser().Parse(text.NewReader(g.src)), width)
+}
+
+func (g page) children(parent ast.Node, width int) (rows []Row) {
+	for n := parent.FirstChild(); n != nil; n = n.NextSibling() {
+		block := g.block(n, width)
+		if len(rows) > 0 && len(block) > 0 && g.apart(n) {
+			rows = append(rows, Row{})
+		}
+		rows = append(rows, block...)
+	}
+	return rows
+}
+
+// apart says whether an empty row goes above n. It follows the source, since whether a list is loose depends on items
+// that may not have arrived.
+func (g page) apart(n ast.Node) bool {
+	if n.Parent().Kind() == ast.KindDocument && n.Kind() != ast.KindList {
+		return true
+	}
+	above := g.src[:max(0, bytes.LastIndexByte(g.src[:min(max(n.Pos(), 0), len(g.src))], '\n'))]
+	return len(bytes.Trim(above[bytes.LastIndexByte(above, '\n')+1:], " \t>")) == 0
+}
+
+func (g page) block(node ast.Node, width int) []Row {
+	switch n := node.(type) {
+	case *ast.Heading:
+		return g.heading(n, width)
+	case *ast.Paragraph, *ast.TextBlock:
+		return Wrap(width, g.inline(nil, n, "")...)
+	case *ast.ThematicBreak:
+		return []Row{g.rule(width)}
+	case *ast.FencedCodeBlock:
+		return g.codeBlock(n, string(n.Language(g.src)), width)
+	case *ast.CodeBlock:
+		return g.codeBlock(n, "", width)
+	case *ast.Blockquote:
+		bar := Span{"│ ", g.Border}
+		return inset(bar, bar, width, func(width int) []Row { return g.children(n, width) })
+	case *ast.ListItem:
+		return g.item(n, width)
+	case *gfm.Table:
+		return g.table(n, width)
+	}
+	return g.children(node, width)
+}
+
+// inset lays content out beside a margin, if there is room for one.
+func inset(first, rest Span, width int, content func(width int) []Row) []Row {
+	if width-Width(first) < narrowest {
+		return content(width)
+	}
+	return Indent(content(width-Width(first)), first, rest)
+}
+
+func (g page) rule(width int) Row {
+	return Row{Margin: []Span{{strings.Repeat("─", width), g.Border}}}
+}
+
+func (g page) heading(n *ast.Heading, width int) []Row {
+	if !n.HasChildren() {
+		return nil
+	}
+	p := Bold
+	if n.Level <= 2 {
+		p = g.Title
+	}
+	return Wrap(width, g.inline(nil, n, p)...)
+}
+
+func (g page) codeBlock(n ast.Node, language string, width int) []Row {
+	var b strings.Builder
+	for i := range n.Lines().Len() {
+		line := n.Lines().At(i)
+		line.ForceNewline = false
+		b.Write(line.Value(g.src))
+	}
+	// Half of a closing fence would show for a moment, and make the text jump.
+	code := b.String()
+	if whole := strings.TrimRight(code, "`"); strings.HasSuffix(whole, "\n") {
+		code = whole
+	}
+	margin := Span{Text: "  "}
+	return inset(margin, margin, width, func(width int) []Row {
+		if language == "diff" || language == "patch" {
+			return g.patch(code, width)
+		}
+		return g.source(language, code, width)
+	})
+}
+
+// patch colours a diff that someone wrote by hand, whose headers cannot be trusted to number it.
+func (g page) patch(code string, width int) (rows []Row) {
+	pens := map[byte]Pen{'+': g.added, '-': g.removed, '@': g.Dim}
+	for line := range strings.Lines(code) {
+		rows = append(rows, Wrap(width, Span{strings.TrimSuffix(line, "\n"), pens[line[0]]})...)
+	}
+	return rows
+}
+
+func (g page) item(n *ast.ListItem, width int) []Row {
+	marker, mark := Span{[]string{"• ", "◦ "}[g.depth%2], g.Dim}, "- "
+	if list, ok := n.Parent().(*ast.List); ok && list.IsOrdered() {
+		number := list.Start
+		for p := n.PreviousSibling(); p != nil; p = p.PreviousSibling() {
+			number++
+		}
+		mark = strconv.Itoa(number) + ". "
+		marker.Text = mark
+	}
+	hang := Span{Text: spaces(Width(marker))}
+	resumed := n.Pos() < g.lead
+	if resumed {
+		marker, mark = hang, hang.Text
+	}
+	g.depth++
+	return inset(marker, hang, width, func(width int) []Row {
+		rows := g.children(n, width)
+		if len(rows) == 0 && !resumed {
+			rows = []Row{{}}
+		}
+		for i := range rows {
+			if i == 0 && !resumed {
+				rows[i].mark = mark + rows[i].mark
+			} else if rows[i].mark != "" {
+				rows[i].mark = hang.Text + rows[i].mark
+			}
+		}
+		return rows
+	})
+}
