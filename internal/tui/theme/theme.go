@@ -59,7 +59,7 @@ func New(dark, color bool) Theme {
 		Dark: dark, Color: true,
 		Bold: plain.Bold(true), Dim: grey, Accent: indigo, Title: indigo.Bold(true),
 		Good: green, Bad: red, Warn: amber, Border: fg("#bcc0c9", "#4d525e"),
-		Selected: bg("#d5dbfa", "#38416b"), Panel: bg("#eeeff3", "#2b2e36"),
+		Selected: bg("#d5dbfa", "#2f375a"), Panel: bg("#eeeff3", "#2b2e36"),
 		Added: green, Removed: red, AddedLine: bg("#e0f5e3", "#1d3325"), RemovedLine: bg("#fde6e7", "#3d2227"),
 		Code: teal, Link: indigo.Underline(true),
 		Keyword: fg("#8a3fb5", "#c39be8"), String: green, Number: amber, Comment: grey, Function: indigo, Type: teal,

@@ -6,8 +6,8 @@ package syntax
 import (
 	"archive/zip"
 	_ "embed"
-	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,32 +20,25 @@ import (
 //go:embed lexers.zip
 var packed string
 
-type loader func() (chroma.Lexer, error)
-
 var lexers = sync.OnceValue(index) //nolint:gochecknoglobals // A cache of embedded data.
 
-func index() map[string]loader {
+// index reads only each lexer's heading. Its rules are read when it is first used.
+func index() map[string]chroma.Lexer {
 	archive, err := zip.NewReader(strings.NewReader(packed), int64(len(packed)))
 	if err != nil {
 		return nil
 	}
-	byName := map[string]loader{}
+	// The registry serves a language inside another. Its own search by file name is too slow to use for each line.
+	registry, byName := chroma.NewLexerRegistry(), map[string]chroma.Lexer{}
 	for _, file := range archive.File {
-		load := sync.OnceValues(func() (chroma.Lexer, error) {
-			data, err := fs.ReadFile(archive, file.Name)
-			if err != nil {
-				return nil, err
-			}
-			lexer, err := chroma.Unmarshal(data)
-			if err != nil {
-				return nil, err
-			}
-			// With an empty registry, a language inside another is plain text.
-			return lexer.SetRegistry(chroma.NewLexerRegistry()), nil
-		})
-		for name := range strings.FieldsSeq(file.Comment) {
-			if byName[name] == nil || name == file.Name {
-				byName[name] = load
+		lexer, err := chroma.NewXMLLexer(archive, file.Name)
+		if err != nil {
+			continue
+		}
+		byName[file.Name] = registry.Register(lexer)
+		for _, name := range slices.Concat(lexer.Config().Aliases, lexer.Config().Filenames) {
+			if name = strings.ToLower(strings.TrimPrefix(name, "*.")); byName[name] == nil {
+				byName[name] = lexer
 			}
 		}
 	}
@@ -76,15 +69,11 @@ func start(language, text string, budget time.Duration) chroma.Iterator {
 		return nil
 	}
 	name := strings.ToLower(path.Base(language))
-	load, ok := lexers()[name]
+	lexer, ok := lexers()[name]
 	if !ok {
-		if load, ok = lexers()[strings.TrimPrefix(path.Ext(name), ".")]; !ok {
+		if lexer, ok = lexers()[strings.TrimPrefix(path.Ext(name), ".")]; !ok {
 			return nil
 		}
-	}
-	lexer, err := load()
-	if err != nil {
-		return nil
 	}
 	next, err := lexer.Tokenise(&chroma.TokeniseOptions{State: "root"}, text)
 	if err != nil {

@@ -49,7 +49,7 @@ func generate() error {
 	return os.WriteFile("lexers.zip", packed.Bytes(), 0o644)
 }
 
-// pack stores a lexer as XML. The entry's comment lists what it answers to, so that finding one unpacks nothing.
+// pack stores a lexer as XML.
 func pack(archive *zip.Writer, name string) error {
 	lexer, ok := lexers.Get(name).(*chroma.RegexLexer)
 	if !ok {
@@ -68,12 +68,7 @@ func pack(archive *zip.Writer, name string) error {
 	if err != nil {
 		return err
 	}
-	config := lexer.Config()
-	names := append([]string{name}, config.Aliases...)
-	for _, pattern := range config.Filenames {
-		names = append(names, strings.TrimPrefix(pattern, "*."))
-	}
-	w, err := archive.CreateHeader(&zip.FileHeader{Name: name, Method: zip.Deflate, Comment: strings.ToLower(strings.Join(names, " "))})
+	w, err := archive.Create(name)
 	if err != nil {
 		return err
 	}
