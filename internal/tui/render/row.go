@@ -33,7 +33,7 @@ type Row struct {
 func (r Row) String() string {
 	var b strings.Builder
 	var current Pen
-	for _, spans := range [][]Span{r.Margin, r.Spans, {r.pad}} {
+	for _, spans := range [][]Span{r.Margin, align(r.Spans), {r.pad}} {
 		for _, s := range spans {
 			if s.Text == "" {
 				continue
@@ -156,6 +156,20 @@ func cluster(text string) (string, int) {
 		return text[:1], 1
 	}
 	return ansi.FirstGraphemeCluster(text, ansi.GraphemeWidth)
+}
+
+// align moves each change of style to the end of a character, since one that is cut in two is wider than was measured.
+func align(spans []Span) []Span {
+	text, start, end, want := join(spans), 0, 0, 0
+	aligned := make([]Span, len(spans))
+	for i, s := range spans {
+		for want += len(s.Text); end < want; {
+			c, _ := cluster(text[end:])
+			end += len(c)
+		}
+		aligned[i], start = Span{text[start:end], s.Pen}, end
+	}
+	return aligned
 }
 
 // split cuts spans after n bytes. The head is a copy.
