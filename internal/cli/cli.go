@@ -41,9 +41,13 @@ func (e exit) Error() string { return fmt.Sprint("exit status ", int(e)) }
 // Main runs a command and returns its exit status.
 func Main(sys System) int {
 	root := &cobra.Command{
-		Use:   "heddle",
+		Use:   "heddle [PROMPT]",
 		Short: "A coding agent whose sessions survive any crash and whose tools run in a jail",
-		Example: `  heddle demo
+		Long: `A coding agent whose sessions survive any crash and whose tools run in a jail.
+With no command, it opens in this terminal.`,
+		Example: `  heddle
+  heddle --continue
+  heddle demo
   heddle run "fix the failing test"
   heddle run --continue
   heddle sessions attach "$(heddle run --detach "upgrade the dependencies")"`,
@@ -51,6 +55,7 @@ func Main(sys System) int {
 	}
 	root.AddCommand(sys.runCommand(), sys.demoCommand(), sys.sessionsCommand(), sys.accessCommand(), sys.daemonCommand(),
 		sys.modelsCommand(), sys.loginCommand(), sys.trustCommand(), sys.doctorCommand(), sys.versionCommand())
+	sys.addTerminal(root)
 	root.SetArgs(sys.Args)
 	root.SetIn(sys.Stdin)
 	root.SetOut(sys.Stdout)
@@ -72,9 +77,6 @@ func Main(sys System) int {
 		return int(status)
 	}
 	sys.say("%s", strings.TrimSpace(err.Error()))
-	if !accepted && cmd == root && len(sys.Args) > 0 && strings.Contains(sys.Args[0], " ") {
-		fmt.Fprintln(sys.Stderr, "To give Heddle a task: heddle run PROMPT")
-	}
 	if !accepted {
 		fmt.Fprintf(sys.Stderr, "Run `%s --help` for usage.\n", cmd.CommandPath())
 		return exitUsage

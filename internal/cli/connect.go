@@ -67,12 +67,18 @@ func (sys System) local(ctx context.Context, n need) (server, error) {
 	return server{Conn: conn, end: conn.Close}, nil
 }
 
-// reach returns the server that --server names, or else the one that has the session id.
-func (sys System) reach(cmd *cobra.Command, id string, n need) (server, error) {
+// serverFor names the joined server that --server names, or else the one that has the session id, if any.
+func (sys System) serverFor(cmd *cobra.Command, id string) string {
 	name, _ := cmd.Flags().GetString("server") // a command without the flag has no name
 	if cmd.Flag("server") != nil && !cmd.Flags().Changed("server") {
-		name = cmp.Or(sys.Env.Get("HEDDLE_SERVER"), sys.serverOf(id))
+		return cmp.Or(sys.Env.Get("HEDDLE_SERVER"), sys.serverOf(id))
 	}
+	return name
+}
+
+// reach returns the server that serverFor names, or else the user's own.
+func (sys System) reach(cmd *cobra.Command, id string, n need) (server, error) {
+	name := sys.serverFor(cmd, id)
 	if name == "" {
 		return sys.local(cmd.Context(), n)
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -10,6 +11,8 @@ import (
 	"github.com/heddle-agent/heddle/internal/demo"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/internal/tui"
+	"github.com/heddle-agent/heddle/internal/tui/composer"
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
@@ -42,6 +45,9 @@ func (sys System) demo(ctx context.Context, keep, noSandbox bool) error {
 	if err := demo.Create(project); err != nil {
 		return err
 	}
+	if sys.hasScreen() {
+		return sys.tour(ctx, project, home.Dir(state), noSandbox)
+	}
 	sys.say("demo: the model is scripted; the engine, the tools and the jail are real")
 	sys.say("task: %q, in %s", demo.Prompt, project)
 	err = headless{
@@ -55,4 +61,25 @@ func (sys System) demo(ctx context.Context, keep, noSandbox bool) error {
 		sys.say("for real work, set ANTHROPIC_API_KEY or OPENAI_API_KEY and, in your project: heddle run %q", demo.Prompt)
 	}
 	return err
+}
+
+// tour is the demo in the terminal UI.
+func (sys System) tour(ctx context.Context, project string, state home.Dir, noSandbox bool) error {
+	s := sys.inProcess(state, demo.Tour())
+	create := func(ctx context.Context, c protocol.Conn) (protocol.Opened, error) {
+		opened, err := protocol.SessionCreate.Call(ctx, c, protocol.CreateRequest{Dir: project, Env: sys.Env, Options: protocol.Options{NoSandbox: &noSandbox}})
+		if err == nil {
+			err = do(ctx, c, protocol.SessionCheckJail, protocol.Ref{Session: opened.ID})
+		}
+		return opened, err
+	}
+	_, err := sys.show(ctx, tui.Config{
+		Dir: project, First: composer.Submit{Text: demo.Prompt},
+		Label: "demo", Notice: "This is a demo. The model is scripted; the engine, the tools and the jail are real.",
+		Host: tui.Host{Connect: func(context.Context) (protocol.Conn, error) { return s.Conn, nil }, First: create, Create: create},
+	})
+	if err == nil {
+		sys.say("for real work, run `heddle` in your project")
+	}
+	return errors.Join(err, s.Close())
 }

@@ -30,12 +30,8 @@ func readInput(args []string, stdin io.Reader, images []string, schemaFile strin
 		return nil, err
 	}
 	var req protocol.SendRequest
-	for _, path := range images {
-		p, err := readFile(path, picture.Fit)
-		if err != nil {
-			return nil, fmt.Errorf("--image %w", err)
-		}
-		req.Input.Parts = append(req.Input.Parts, model.Part{Kind: model.PartImage, Image: &p.Image})
+	if req.Input.Parts, err = readImages(images); err != nil {
+		return nil, err
 	}
 	req.Input.Parts = append(req.Input.Parts, model.Text(text))
 	if schemaFile != "" {
@@ -44,6 +40,17 @@ func readInput(args []string, stdin io.Reader, images []string, schemaFile strin
 		}
 	}
 	return &req, nil
+}
+
+func readImages(paths []string) (parts []model.Part, _ error) {
+	for _, path := range paths {
+		p, err := readFile(path, picture.Fit)
+		if err != nil {
+			return nil, fmt.Errorf("--image %w", err)
+		}
+		parts = append(parts, model.Part{Kind: model.PartImage, Image: &p.Image})
+	}
+	return parts, nil
 }
 
 func readFile[T any](path string, read func(io.Reader) (T, error)) (v T, err error) {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/host"
 	"github.com/heddle-agent/heddle/internal/models"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
@@ -33,7 +34,7 @@ No model is called, and no secret's command is run.`,
 				sys.say("warning: %s", warning)
 			}
 			filter := strings.Join(args, "")
-			report, err := models.Survey(models.Request{Config: setup.Config, Env: sys.Env, Home: setup.Home, Profile: profile}, filter, all)
+			report, err := survey(setup, profile, filter, all)
 			switch {
 			case err != nil:
 				return protocol.Invalid(err)
@@ -51,6 +52,10 @@ No model is called, and no secret's command is run.`,
 	cmd.Flags().BoolVar(&all, "all", false, "also list the models of providers that have no key")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print one JSON object")
 	return cmd
+}
+
+func survey(setup *host.Setup, profile, filter string, all bool) (models.Report, error) {
+	return models.Survey(models.Request{Config: setup.Config, Env: setup.Env, Home: setup.Home, Profile: profile}, filter, all)
 }
 
 // rows is a table whose cells cannot move the cursor or make more cells.

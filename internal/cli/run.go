@@ -50,18 +50,26 @@ configuration, 130 interrupted.`,
 			return h.run(cmd.Context())
 		},
 	}
+	f.addTo(cmd, record.AskDeny)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.compact, "compact", false, "compact the session's history first")
+	flags.BoolVar(&f.detach, "detach", false, "leave the run to the daemon, and print the session's id")
+	flags.BoolVar(&f.json, "json", false, "print events as JSON Lines; the last is the result")
+	flags.StringVar(&f.schema, "output-schema", "", "answer in JSON that matches the JSON Schema in `FILE`")
+	sys.completeRunFlags(cmd)
+	return cmd
+}
+
+// addTo adds the flags that `heddle run` shares with the terminal UI.
+func (f *runFlags) addTo(cmd *cobra.Command, onAsk record.OnAsk) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.resume, "continue", false, "go on in this workspace's latest session")
 	flags.StringVar(&f.session, "session", "", "go on in the session `ID`")
-	flags.BoolVar(&f.compact, "compact", false, "compact the session's history first")
-	flags.BoolVar(&f.detach, "detach", false, "leave the run to the daemon, and print the session's id")
 	flags.BoolVar(&f.worktree, "worktree", false, "work in a new git worktree, on a branch of its own")
 	flags.StringVar(&f.mode, "mode", "work", "do anything inside the jail, ask first, or only read: `work|ask|plan`")
-	flags.StringVar(&f.onAsk, "on-ask", "deny", "what a question gets with nobody attached: `deny|allow|wait`")
+	flags.StringVar(&f.onAsk, "on-ask", string(onAsk), "what a question gets with nobody attached: `deny|allow|wait`")
 	flags.StringArrayVar(&f.addDirs, "add-dir", nil, "also let the session write in `DIR`; may be repeated")
-	flags.BoolVar(&f.json, "json", false, "print events as JSON Lines; the last is the result")
 	flags.StringArrayVar(&f.images, "image", nil, "attach the image `FILE`; may be repeated")
-	flags.StringVar(&f.schema, "output-schema", "", "answer in JSON that matches the JSON Schema in `FILE`")
 	flags.StringVar(&f.model, "model", "", "use only the model `NAME`: one from config.toml, or PROVIDER/ID")
 	flags.StringVar(&f.profile, "profile", "", "use the roles of [profiles.`NAME`]")
 	flags.StringVar(&f.thinking, "thinking", "", "reason at this `LEVEL`: default, off, low, medium or high")
@@ -73,6 +81,9 @@ configuration, 130 interrupted.`,
 	flags.BoolVar(&f.allowHome, "allow-home", false, "accept a workspace that is your home directory or above it")
 	addDirFlag(cmd, &f.dir)
 	cmd.MarkFlagsMutuallyExclusive("continue", "session")
+}
+
+func (sys System) completeRunFlags(cmd *cobra.Command) {
 	completeWords(cmd, "thinking", "default", "off", "low", "medium", "high")
 	completeWords(cmd, "network", "off", "full")
 	completeWords(cmd, "mode", "work", "ask", "plan")
@@ -82,25 +93,31 @@ configuration, 130 interrupted.`,
 	} {
 		_ = cmd.RegisterFlagCompletionFunc(flag, complete) // fails only for a flag that does not exist
 	}
-	return cmd
+}
+
+func (f *runFlags) goingOn() bool { return f.resume || f.session != "" }
+
+// request says which session the flags ask for, and with what options.
+func (f *runFlags) request(cmd *cobra.Command, env []string) (protocol.OpenRequest, error) {
+	if cmd.Flags().Changed("session") && strings.TrimSpace(f.session) == "" {
+		return protocol.OpenRequest{}, usagef("--session needs an id; `heddle sessions list` shows them")
+	} else if f.worktree && f.goingOn() {
+		return protocol.OpenRequest{}, usagef("--worktree is for a new session; one that has a worktree goes on in it by itself")
+	}
+	options, err := f.options(cmd)
+	return protocol.OpenRequest{Session: f.session, Dir: absolute(f.dir), Env: env, Options: options}, err
 }
 
 // prepare turns the command line into what h is to do.
 func (f *runFlags) prepare(cmd *cobra.Command, args []string, h *headless) (err error) {
-	goingOn := f.resume || f.session != ""
-	switch {
-	case cmd.Flags().Changed("session") && strings.TrimSpace(f.session) == "":
-		return usagef("--session needs an id; `heddle sessions list` shows them")
-	case f.compact && !goingOn:
-		return usagef("--compact needs a session that has history; add --continue or --session")
-	case f.worktree && goingOn:
-		return usagef("--worktree is for a new session; one that has a worktree goes on in it by itself")
-	case len(args) == 0 && (!goingOn || f.schema != "" || f.images != nil):
-		return usagef(`say what to do, as in: heddle run "fix the failing test". To read the prompt from standard input, give "-"`)
-	}
-	h.goingOn, h.open = goingOn, protocol.OpenRequest{Session: f.session, Dir: absolute(f.dir), Env: h.sys.Env}
-	if h.open.Options, err = f.options(cmd); err != nil {
+	h.goingOn = f.goingOn()
+	switch h.open, err = f.request(cmd, h.sys.Env); {
+	case err != nil:
 		return err
+	case f.compact && !h.goingOn:
+		return usagef("--compact needs a session that has history; add --continue or --session")
+	case len(args) == 0 && (!h.goingOn || f.schema != "" || f.images != nil):
+		return usagef(`say what to do, as in: heddle run "fix the failing test". To read the prompt from standard input, give "-"`)
 	}
 	if len(args) > 0 {
 		h.send, err = readInput(args, h.sys.Stdin, f.images, f.schema)

@@ -9,10 +9,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/host"
 	"github.com/heddle-agent/heddle/internal/models"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
 )
+
+const trustQuestion = "Use these settings whenever Heddle works in this project?"
 
 func (sys System) trustCommand() *cobra.Command {
 	var dir string
@@ -43,15 +46,15 @@ func (sys System) trust(dir string, yes bool) error {
 	} else if err != nil {
 		return protocol.Invalid(err)
 	}
-	settings, err := setup.Parse(file)
+	consequences, err := disclose(setup, file)
 	if err != nil {
-		return protocol.Invalid(err)
+		return err
 	}
 	fmt.Fprintln(sys.Stdout, transcript.Safe(path+":\n\n"+strings.TrimSpace(file.Text)+"\n"))
-	for _, consequence := range models.Disclose(settings, sys.Env) {
+	for _, consequence := range consequences {
 		fmt.Fprintln(sys.Stdout, transcript.Safe("! "+consequence))
 	}
-	if !yes && !sys.agrees("Use these settings whenever Heddle works in this project?") {
+	if !yes && !sys.agrees(trustQuestion) {
 		return errors.New("not trusted; in a script, give --yes")
 	}
 	if err := setup.Home.Trust(file); err != nil {
@@ -59,4 +62,13 @@ func (sys System) trust(dir string, yes bool) error {
 	}
 	sys.say("trusted, until the file changes")
 	return nil
+}
+
+// disclose says what trusting a project's file would lead to.
+func disclose(setup *host.Setup, file config.File) ([]string, error) {
+	settings, err := setup.Parse(file)
+	if err != nil {
+		return nil, protocol.Invalid(err)
+	}
+	return models.Disclose(settings, setup.Env), nil
 }

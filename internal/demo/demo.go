@@ -35,11 +35,18 @@ type step struct {
 	scripted.Turn
 }
 
-// Model returns the scripted model. It checks each result, so it claims a fix
-// only when the test really failed before its edit and passed after it.
-func Model() model.Model {
+// after is the step's turn, unless the call before it did not go as the script expects.
+func (s step) after(req model.Request) scripted.Turn {
+	if last := req.Messages[len(req.Messages)-1]; last.Role == model.Tool && last.IsError != s.afterFailure {
+		return scripted.Turn{Err: fmt.Errorf("the demo's script did not expect this from %s: %s", last.ToolName, last.Text())}
+	}
+	s.Text = s.say
+	return s.Turn
+}
+
+func fix() []step {
 	test := scripted.Call("bash", `{"command": "sh test.sh"}`)
-	steps := []step{
+	return []step{
 		{false, "I'll run the tests first.", test},
 		{true, "One case gets a hyphen for every punctuation mark. Let me find the function.", scripted.Call("grep", `{"pattern": "^slug\\(\\)"}`)},
 		{false, "", scripted.Call("fs_read", `{"path": "slug.sh"}`)},
@@ -48,12 +55,13 @@ func Model() model.Model {
 		{false, "", test},
 		{false, "Fixed slug.sh: a run of spaces and punctuation now becomes one hyphen. All three tests pass.", scripted.Turn{}},
 	}
+}
+
+// Model returns the scripted model. It checks each result, so it claims a fix
+// only when the test really failed before its edit and passed after it.
+func Model() model.Model {
+	steps := fix()
 	return scripted.Func(func(_ context.Context, req model.Request) scripted.Turn {
-		s := steps[min(scripted.Replies(req), len(steps)-1)]
-		if last := req.Messages[len(req.Messages)-1]; last.Role == model.Tool && last.IsError != s.afterFailure {
-			return scripted.Turn{Err: fmt.Errorf("the demo's script did not expect this from %s: %s", last.ToolName, last.Text())}
-		}
-		s.Text = s.say
-		return s.Turn
+		return steps[min(scripted.Replies(req), len(steps)-1)].after(req)
 	})
 }

@@ -72,7 +72,7 @@ func (m *Model) margin(y, from, to int) string {
 	t := m.config.Theme
 	switch {
 	case y == from && m.draft.HasSigil():
-		return t.Warn.Bold(true).Render(m.draft.Sigil + " ")
+		return t.Warn.Inherit(t.Bold).Render(m.draft.Sigil + " ")
 	case y == 0:
 		return t.Accent.Render("› ")
 	case y == from && from > 0:

@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/launch"
+	"github.com/heddle-agent/heddle/internal/models"
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/internal/tui"
+	"github.com/heddle-agent/heddle/internal/tui/command"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// owner is the terminal UI's host, for the user's own sessions.
+type owner struct {
+	sys   System
+	state home.Dir
+	flags *runFlags
+	open  protocol.OpenRequest
+}
+
+func (o owner) host() tui.Host {
+	return tui.Host{
+		Connect: func(ctx context.Context) (protocol.Conn, error) {
+			s, err := o.sys.local(ctx, onDemand)
+			return s.Conn, err
+		},
+		First: func(ctx context.Context, c protocol.Conn) (protocol.Opened, error) {
+			if o.flags.goingOn() {
+				return protocol.SessionOpen.Call(ctx, c, o.open)
+			}
+			return o.create(ctx, c)
+		},
+		Create: o.create,
+		Open: func(ctx context.Context, c protocol.Conn, id string) (protocol.Opened, error) {
+			return protocol.SessionOpen.Call(ctx, c, protocol.OpenRequest{Session: id, Env: o.sys.Env})
+		},
+		Lend: func(ctx context.Context, c protocol.Conn, id string) error {
+			return target{server{Conn: c}, o.sys, id}.lend(ctx)
+		},
+		Killed: o.killed,
+		Start: func(ctx context.Context) error {
+			s, err := o.sys.local(ctx, onDemand)
+			if err == nil {
+				_ = s.Close() // the UI's own connection finds the daemon
+			}
+			return err
+		},
+		Models: o.models,
+	}
+}
+
+// create gives no key, so that a session that is never used is never stored.
+func (o owner) create(ctx context.Context, c protocol.Conn) (protocol.Opened, error) {
+	req := protocol.CreateRequest{Dir: o.open.Dir, Worktree: o.flags.worktree, Env: o.sys.Env, Options: o.open.Options}
+	req.Options.OnAsk = cmp.Or(req.Options.OnAsk, new(record.AskWait))
+	opened, err := protocol.SessionCreate.Call(ctx, c, req)
+	if err != nil && o.flags.model == "" {
+		if report, surveyErr := o.survey(); surveyErr == nil && report.Main == "" && len(report.Models) == 0 {
+			err = tui.ErrNoModel
+		}
+	}
+	return opened, err
+}
+
+// killed goes by the socket, which a daemon removes once it has drained. One that is still draining has said so.
+func (o owner) killed(lost error) bool {
+	_, err := os.Lstat(launch.Socket(string(o.state)))
+	return err == nil && !strings.Contains(lost.Error(), "stopping")
+}
+
+func (o owner) survey() (models.Report, error) {
+	setup, err := o.sys.setup(o.open.Dir, o.flags.config)
+	if err != nil {
+		return models.Report{}, err
+	}
+	return survey(setup, o.flags.profile, "", false)
+}
+
+func (o owner) models(context.Context) (list []command.Model, _ error) {
+	report, err := o.survey()
+	for _, m := range report.Models {
+		detail := fmt.Sprintf("%dk window", m.ContextWindow/1000)
+		if m.Prices != nil {
+			detail += fmt.Sprintf(" · $%.4g in, $%.4g out", m.Prices.Input, m.Prices.Output)
+		}
+		list = append(list, command.Model{Name: m.Name, Detail: cmp.Or(m.Problem, detail), Usable: m.Problem == ""})
+	}
+	return list, err
+}
+
+// project returns the project's settings if they wait for approval, and the file of its earlier inputs.
+func (o owner) project() (_ *tui.Trust, history string, _ error) {
+	setup, err := o.sys.setup(o.open.Dir, o.flags.config)
+	if err != nil {
+		return nil, "", err
+	}
+	root := setup.Settings.Workspace
+	history = filepath.Join(filepath.Dir(o.state.Index(root)), "inputs")
+	file, err := config.ReadFile(o.state.ProjectConfig(root))
+	if err != nil || slices.Contains(setup.Files, file.Path) {
+		return nil, history, nil
+	}
+	consequences, err := disclose(setup, file)
+	if err != nil {
+		return nil, history, nil // the session warns that it is skipped, and `heddle trust` says what is wrong with it
+	}
+	return &tui.Trust{
+		Question: trustQuestion, Path: file.Path, Text: file.Text, Consequences: consequences,
+		Approve: func() error { return o.state.Trust(file) },
+	}, history, nil
+}

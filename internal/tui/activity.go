@@ -1,0 +1,148 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/internal/transcript"
+	"github.com/heddle-agent/heddle/internal/tui/theme"
+)
+
+const frameTime = 100 * time.Millisecond
+
+func spinner(now time.Time) string {
+	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	return string(frames[now.UnixMilli()/frameTime.Milliseconds()%int64(len(frames))])
+}
+
+// activity is the line that says what is going on. It is there even when nothing is, so that nothing jumps.
+func (a *app) activity() string {
+	t, s, now := a.theme, a.session, time.Now()
+	var left, right string
+	stop := " · esc to stop"
+	switch {
+	case a.browsing:
+		right, stop = t.Accent.Render("↑↓ move · enter expand · esc back"), ""
+	case !a.pager.Following():
+		right, stop = t.Accent.Render("↓ more below · esc"), ""
+	case s.observing():
+		stop = ""
+	}
+	switch session := s.State().Session; {
+	case a.flash != "":
+		left = t.Accent.Render(transcript.Line(a.flash, a.width))
+	case a.link.stopped && !a.link.starting:
+		left = t.Warn.Render("The daemon has stopped. Sending something starts it.")
+	case a.link.lost != nil:
+		left = t.Warn.Render("Lost the daemon; reconnecting…")
+	case s.ended != nil && !a.link.opening:
+		left = t.Warn.Render("This session has ended. ctrl+s lists the others.")
+	case s.stopShell != nil:
+		left = t.Accent.Render(spinner(now)) + " Running your command" + t.Dim.Render(stop)
+	case s.moving():
+		if began := s.began[s.strand]; began.run == s.shown().Open {
+			stop = " · " + max(0, now.Sub(began.at)).Truncate(time.Second).String() + stop
+		}
+		left = t.Accent.Render(spinner(now)) + " " + transcript.Line(s.doing(now), max(10, a.width-28)) + t.Dim.Render(stop)
+	case session.Status == protocol.Waiting:
+		left = t.Warn.Render(transcript.Line("Waiting: "+session.Problem, a.width))
+	case session.Status == protocol.Interrupted && s.shown().Open != "":
+		left = t.Warn.Render("The run was interrupted. /resume, or any input, goes on.")
+	}
+	if left == "" && right == "" {
+		return ""
+	}
+	return ends(left, right, a.width)
+}
+
+// doing says in a few words what the shown strand's run is at.
+func (s *session) doing(now time.Time) string {
+	strand, thread := s.shown(), s.thread()
+	if len(strand.Calling) > 0 {
+		return "Running " + strings.Join(slices.Compact(slices.Sorted(slices.Values(strand.Calling))), ", ")
+	}
+	if n := thread.Len(); n > 0 {
+		switch last := thread.At(n - 1); {
+		case last.Until.After(now):
+			return "Trying again in " + (last.Until.Sub(now) + time.Second).Truncate(time.Second).String()
+		case last.Live && last.Kind == transcript.Reply:
+			return "Writing"
+		case last.Live:
+			return "Thinking"
+		}
+	}
+	// A run that was asked only to compact writes no entry until it has.
+	if s.began[s.strand].run != strand.Open || s.context.Threshold > 0 && s.context.Used >= s.context.Threshold {
+		return "Compacting"
+	}
+	return "Thinking"
+}
+
+// todoLines shows a list that has open items, from the first of those, in at most rows lines.
+func todoLines(t theme.Theme, todos []transcript.Todo, width, rows int) (lines []string) {
+	first, done := -1, 0
+	for i, todo := range todos {
+		if todo.Status == "completed" {
+			done++
+		} else if first < 0 {
+			first = i
+		}
+	}
+	if first < 0 {
+		return nil
+	}
+	first = max(0, min(first, len(todos)-rows))
+	for _, todo := range todos[first:min(len(todos), first+rows)] {
+		text := transcript.Line(todo.Text, width)
+		switch todo.Status {
+		case "completed":
+			text = t.Good.Render("✓ ") + t.Dim.Render(text)
+		case "in_progress":
+			text = t.Accent.Render("▸ ") + text
+		default:
+			text = t.Dim.Render("○ " + text)
+		}
+		if len(lines) == 0 {
+			text = ends(text, t.Dim.Render(fmt.Sprintf("%d of %d done", done, len(todos))), width)
+		}
+		lines = append(lines, text)
+	}
+	return lines
+}
+
+// queueLines shows the latest of the inputs that wait, in at most rows lines.
+func (a *app) queueLines(rows int) (lines []string) {
+	t, strand, mine := a.theme, a.session.shown(), false
+	add := func(how, text string) {
+		lines = append(lines, t.Dim.Render("↳ "+how+": ")+transcript.Line(text, a.width))
+	}
+	for _, q := range strand.Queue {
+		how := "queued"
+		if strand.Open == "" {
+			how = "held"
+		} else if q.Run == "" {
+			how = "steering"
+		}
+		if q.Input.Author != a.link.you || q.Input.Note {
+			how += ", from " + transcript.Line(q.Input.Author, 20)
+		} else {
+			mine = true
+		}
+		add(how, textOf(q))
+	}
+	for i, c := range a.outbox {
+		if c.forModel() && (i > 0 || !a.sending || a.link.lost != nil) {
+			add("to send", c.Text)
+		}
+	}
+	if over := len(lines) - max(rows, 2); over > 0 {
+		lines = append([]string{t.Dim.Render(fmt.Sprintf("↳ %d more", over+1))}, lines[over+1:]...)
+	}
+	if last := len(lines) - 1; mine && a.composer.Empty() {
+		lines[last] = ends(lines[last], t.Dim.Render("↑ to edit"), a.width)
+	}
+	return lines
+}

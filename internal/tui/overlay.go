@@ -1,0 +1,141 @@
+package tui
+
+import (
+	"context"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/heddle-agent/heddle/internal/tui/command"
+	"github.com/heddle-agent/heddle/internal/tui/picker"
+	"github.com/heddle-agent/heddle/internal/tui/render"
+	"github.com/heddle-agent/heddle/internal/tui/theme"
+)
+
+// overlay covers the conversation and the composer, and takes all input.
+type overlay interface {
+	update(a *app, msg tea.Msg) tea.Cmd
+	view(a *app, height int) panel
+}
+
+func (a *app) closeOverlay() tea.Cmd {
+	a.overlay = nil
+	return a.hold(settle) // a question may have come meanwhile
+}
+
+// page is text to read, with keys that act on it.
+type page struct {
+	command.Page
+	body scroll
+}
+
+func (p *page) update(a *app, msg tea.Msg) tea.Cmd {
+	key, ok := msg.(tea.KeyPressMsg)
+	if p.body.move(msg) || !ok {
+		return nil
+	}
+	for _, action := range p.Actions {
+		if key.String() == action.Key && a.guard.open() {
+			return tea.Batch(a.closeOverlay(), a.perform(action.Do, a.report))
+		}
+	}
+	switch key.String() {
+	case "esc", "q":
+		return a.closeOverlay()
+	case "space":
+		p.body.by(p.body.page())
+	}
+	return a.hold(repeat)
+}
+
+func (p *page) lines(t theme.Theme, width int) []string {
+	switch p.Form {
+	case command.Markdown:
+		return render.Markdown(t, p.Text, width)
+	case command.Diff:
+		return render.Diff(t, p.Text, width)
+	}
+	return render.Plain(p.Text, width)
+}
+
+func (p *page) view(a *app, height int) (v panel) {
+	var keys []string
+	for _, action := range p.Actions {
+		keys = append(keys, action.Key, action.Label)
+	}
+	foot := hints(a.theme, a.width-2, len(keys) == 0 || a.guard.open(), append(keys, "esc", "close")...)
+	p.body.layOut(a.theme, a.width-2, p.lines)
+	v.add(rule(a.theme, a.theme.Title.Render(p.Title), a.width))
+	v.indent(" ", p.body.view(height-2-len(foot))...)
+	v.fill(height - 1 - len(foot))
+	v.add(rule(a.theme, styled(a.theme.Dim, p.body.position()), a.width))
+	v.indent(" ", foot...)
+	return v
+}
+
+// pick is a list to choose from.
+type pick struct {
+	command.Pick
+	list *picker.Model
+	dark bool
+}
+
+func newPick(t theme.Theme, from command.Pick) *pick {
+	p := &pick{Pick: from, list: picker.New(t, from.Title, itemsOf(from.Items)), dark: t.Dark}
+	if from.Hint != "" {
+		p.list.SetHint(from.Hint)
+	}
+	if from.Start != "" { // the selection follows an ID from one list to the next
+		p.list.SetItems([]picker.Item{{ID: from.Start}})
+		p.list.SetItems(itemsOf(from.Items))
+	}
+	return p
+}
+
+func itemsOf(from []command.Item) []picker.Item {
+	items := make([]picker.Item, len(from))
+	for i, item := range from {
+		items[i] = picker.Item(item)
+	}
+	return items
+}
+
+// refresh keeps the list up to date for as long as it is open.
+func (p *pick) refresh(a *app) tea.Cmd {
+	if p.Refresh == nil {
+		return nil
+	}
+	return after(time.Second, func() tea.Cmd {
+		if a.overlay != p {
+			return nil
+		}
+		return async(func() ([]command.Item, error) { return p.Refresh(a.ctx) }, func(items []command.Item, err error) tea.Cmd {
+			if err == nil { // or else the last list stands
+				p.list.SetItems(itemsOf(items))
+			}
+			return p.refresh(a)
+		})
+	})
+}
+
+func (p *pick) update(a *app, msg tea.Msg) tea.Cmd {
+	switch p.list.Update(msg) {
+	case picker.Cancelled:
+		return a.closeOverlay()
+	case picker.Chosen:
+		item, _ := p.list.Selected() // it has just been chosen
+		return tea.Batch(a.closeOverlay(), a.perform(func(ctx context.Context) (command.Result, error) { return p.Choose(ctx, item.ID) }, a.report))
+	}
+	return nil
+}
+
+func (p *pick) view(a *app, height int) panel {
+	if p.dark != a.theme.Dark {
+		p.dark = a.theme.Dark
+		p.list.SetTheme(a.theme)
+	}
+	p.list.SetSize(a.width, height)
+	v := panel{lines: p.list.View(), cursor: tea.NewCursor(p.list.Cursor())}
+	v.fill(height)
+	return v
+}

@@ -1,0 +1,204 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/internal/transcript"
+	"github.com/heddle-agent/heddle/internal/tui/composer"
+	"github.com/heddle-agent/heddle/internal/tui/render"
+	"github.com/heddle-agent/heddle/internal/tui/theme"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// question is one that waits, and the strand that asked it.
+type question struct {
+	strand string
+	record.Pending
+}
+
+// waiting lists the questions of all strands, oldest first.
+func waiting(state protocol.State) (all []question) {
+	for _, s := range state.Strands {
+		for _, q := range s.Questions {
+			all = append(all, question{s.Name, q})
+		}
+	}
+	slices.SortFunc(all, func(a, b question) int { return cmp.Compare(a.ID, b.ID) })
+	return all
+}
+
+// ask keeps the dialog on the oldest question that waits.
+func (a *app) ask() tea.Cmd {
+	if a.Trust != nil {
+		return nil
+	}
+	var cmd tea.Cmd
+	was, questions := a.dialog, waiting(a.session.State())
+	if len(questions) == 0 || a.session.ended != nil {
+		a.dialog = nil
+	} else {
+		q := questions[0]
+		if id := fmt.Sprint(a.session.id, "/", q.ID, "/", q.Digest); was == nil || was.id != id {
+			cmd = a.show(a.questionDialog(id, q.Pending))
+		}
+		a.dialog.aside = aside(q, a.session.strand, len(questions))
+	}
+	if was != nil && was != a.dialog && was.reply != nil && !was.busy && !was.reply.Empty() {
+		a.composer.Restore(composer.Submit{Text: was.reply.Value()})
+		a.flash = "That question was settled meanwhile. Your words are kept as a draft."
+	}
+	return cmd
+}
+
+func aside(q question, shown string, count int) (text string) {
+	if q.Tool != "" && !q.Words {
+		text += " · " + transcript.Exact(q.Tool)
+	}
+	if q.strand != shown {
+		text += " · strand " + transcript.Line(q.strand, 30)
+	}
+	if count > 1 {
+		text += fmt.Sprint(" · 1 of ", count)
+	}
+	return text
+}
+
+// mayAllow says whether the server would take a person's consent.
+func mayAllow(role protocol.Role, q record.Pending) bool {
+	return role == protocol.Owner || role == protocol.Delegate || role == protocol.Operator && len(q.Rights) == 0
+}
+
+func (a *app) questionDialog(id string, q record.Pending) *dialog {
+	role, t := a.session.Role(), a.target()
+	d := &dialog{id: id, title: "Allow this?", mustRead: q.Form != record.FormDiff}
+	d.lines = func(t theme.Theme, width int) []string { return questionLines(t, q, role, width) }
+	answer := func(answer record.Answer) tea.Cmd {
+		answer.Question, answer.Digest, d.busy = q.ID, q.Digest, true
+		req := protocol.AnswerRequest{Mutation: t.mutation(), Answer: answer}
+		cmd := async(func() (protocol.None, error) { return protocol.QuestionAnswer.Call(a.ctx, t.conn, req) }, func(_ protocol.None, err error) tea.Cmd {
+			d.busy = err == nil
+			a.report(err)
+			return nil
+		})
+		if a.link.lost != nil {
+			return tea.Batch(cmd, a.restart())
+		}
+		return cmd
+	}
+	give := func(given record.Answer) func() tea.Cmd { return func() tea.Cmd { return answer(given) } }
+	d.refuse = give(record.Answer{})
+	if q.Words {
+		d.title = "A question"
+	}
+	switch {
+	case role == protocol.Observer:
+		d.title = "Waiting for an answer"
+	case q.Words:
+		d.words = func(text string) tea.Cmd { return answer(record.Answer{Allow: true, Text: text}) }
+		for _, choice := range q.Choices {
+			d.options = append(d.options, option{label: transcript.Exact(choice), do: give(record.Answer{Allow: true, Text: choice})})
+		}
+		d.options = append(d.options, option{label: "Write an answer", do: func() tea.Cmd { return d.write(a, "Your answer", d.words) }})
+	default:
+		if mayAllow(role, q) {
+			d.options = append(d.options, option{"y", "Allow once", true, give(record.Answer{Allow: true})})
+			if q.Keeps != "" {
+				d.options = append(d.options, option{"a", "Allow always, in this session", true, give(record.Answer{Allow: true, Remember: true})})
+			}
+		}
+		d.options = append(d.options, option{"n", "Deny", false, d.refuse}, option{"r", "Deny, and say why", false, func() tea.Cmd {
+			return d.write(a, "What should it do instead?", func(text string) tea.Cmd { return answer(record.Answer{Text: text}) })
+		}})
+	}
+	return d
+}
+
+// questionLines shows all that a person is asked to decide. What consent grants comes before
+// the action, which may be too long for the screen.
+func questionLines(t theme.Theme, q record.Pending, role protocol.Role, width int) []string {
+	var v panel
+	for line := range strings.SplitSeq(strings.TrimSpace(q.Text), "\n") {
+		v.wrap(t.Text, transcript.Exact(line), width)
+	}
+	// The line-mode client's words, so that a right reads the same everywhere.
+	for _, line := range transcript.Question(record.Pending{Question: record.Question{Rights: q.Rights}})[1:] {
+		v.wrap(t.Warn, "! "+strings.TrimPrefix(line, "? "), width)
+	}
+	if role == protocol.Operator && !mayAllow(role, q) {
+		v.wrap(t.Dim, "Only the owner or a delegate may allow that.", width)
+	} else if q.Keeps != "" {
+		v.wrap(t.Dim, `"Always" allows `+transcript.Exact(q.Keeps), width)
+	}
+	for i, choice := range q.Choices {
+		// An option has only one line.
+		if text := fmt.Sprintf("%d. %s", i+1, transcript.Exact(choice)); ansi.StringWidth(text) > width {
+			v.wrap(t.Dim, text, width)
+		}
+	}
+	if q.Action == "" {
+		return v.lines
+	}
+	if v.add(""); q.Form == record.FormDiff {
+		return append(v.lines, render.Diff(t, exactDiff(q.Action), width)...)
+	}
+	for line := range strings.SplitSeq(q.Action, "\n") {
+		// Cut where the line is full, so that no space is lost, and mark what is not a line of its own.
+		gutter := "│ "
+		for part := range strings.SplitSeq(ansi.Hardwrap(transcript.Exact(line), max(2, width-2), true), "\n") {
+			v.add(t.Accent.Render(gutter) + t.Bold.Render(part))
+			gutter = "↪ "
+		}
+	}
+	return v.lines
+}
+
+// exactDiff spells out what cannot be seen, but for the tabs and blank lines that code is full of.
+func exactDiff(diff string) string {
+	lines := strings.Split(diff, "\n")
+	for i, line := range lines {
+		parts := strings.Split(strings.TrimSuffix(line, "\r"), "\t")
+		for j, part := range parts {
+			seen := strings.TrimRight(part, " ")
+			parts[j] = transcript.Exact(seen) + part[len(seen):]
+		}
+		lines[i] = strings.Join(parts, "\t")
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (a *app) trustDialog() *dialog {
+	trust := a.Trust
+	decide := func(approve func() error) tea.Cmd {
+		a.Trust, a.dialog = nil, nil
+		if err := approve(); err != nil {
+			return a.fail(err)
+		}
+		return a.openFirst()
+	}
+	skip := func() tea.Cmd { return decide(func() error { return nil }) }
+	return &dialog{
+		title: "This project has settings of its own", mustRead: true, refuse: skip,
+		options: []option{
+			{"n", "No, go on without them", false, skip},
+			{"y", "Yes, until the file changes", true, func() tea.Cmd { return decide(trust.Approve) }},
+		},
+		lines: func(t theme.Theme, width int) []string {
+			var v panel
+			v.wrap(t.Dim, transcript.Exact(a.short(trust.Path)), width)
+			v.indent(t.Border.Render("│ "), render.Code(t, "toml", transcript.Safe(strings.TrimSpace(trust.Text)), width-2)...)
+			v.add("")
+			for _, consequence := range trust.Consequences {
+				v.wrap(t.Warn, "! "+transcript.Safe(consequence), width)
+			}
+			v.wrap(t.Text, trust.Question, width)
+			return v.lines
+		},
+	}
+}

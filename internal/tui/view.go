@@ -1,0 +1,108 @@
+package tui
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/heddle-agent/heddle/internal/transcript"
+)
+
+// View implements [tea.Model].
+func (a *app) View() tea.View {
+	v := tea.View{AltScreen: true, ReportFocus: true, MouseMode: tea.MouseModeCellMotion, WindowTitle: a.title()}
+	if a.noMouse {
+		v.MouseMode = tea.MouseModeNone
+	}
+	if a.width < 20 || a.height < 6 {
+		return v
+	}
+	var screen panel
+	if a.overlay != nil {
+		screen = a.overlay.view(a, a.height-1)
+	} else {
+		bottom := a.bottom()
+		screen = a.top(a.height - 1 - len(bottom.lines))
+		screen.stack(bottom)
+	}
+	screen.fill(a.height - 1)
+	screen.add(a.status())
+	v.Content, v.Cursor = strings.Join(screen.lines, "\n"), screen.cursor
+	return v
+}
+
+// top is the conversation, under a welcome until it has begun.
+func (a *app) top(height int) (v panel) {
+	if a.noModel {
+		v = a.guidance()
+	} else if !a.session.stored() && a.dialog == nil {
+		v = a.welcome()
+	}
+	if a.session.thread().Len() > 0 && len(v.lines) > height-6 {
+		v = panel{}
+	}
+	a.pagerTop, a.pagerEnd = len(v.lines), max(height, 0)
+	if height > len(v.lines) {
+		a.pager.SetSize(a.width, height-len(v.lines))
+		v.add(a.pager.View()...)
+	}
+	v.fill(height)
+	return v
+}
+
+// bottom is all between the conversation and the status line.
+func (a *app) bottom() (v panel) {
+	var input panel
+	d := a.dialog
+	if !a.session.observing() && (d == nil || !d.hasFocus(a)) {
+		a.composer.SetPlaceholder(a.placeholder())
+		input = composerPanel(a.composer, a.width, max(3, a.height/2))
+	}
+	if d != nil {
+		v.add(a.activity())
+		// A few lines of what led to the question stay in view, where there is room.
+		v.stack(d.view(a, a.height-2-len(input.lines)-max(0, a.height-20)/3))
+	} else {
+		if a.height-len(input.lines) >= 12 {
+			v.add(todoLines(a.theme, a.session.thread().Todos(), a.width, a.height/8)...)
+			v.add(a.queueLines(a.height / 8)...)
+		}
+		if len(v.lines) > 0 || a.session.moving() {
+			v.lines = append([]string{""}, v.lines...)
+		}
+		v.add(a.activity())
+	}
+	for i, line := range v.lines {
+		v.lines[i] = ansi.Truncate(line, a.width, "…")
+	}
+	v.stack(input)
+	return v
+}
+
+func (a *app) placeholder() string {
+	if a.session.shown().Open != "" {
+		return "Steer with enter, or queue with tab"
+	}
+	return "What shall we do?"
+}
+
+func (a *app) title() string {
+	session, mark := a.session.State().Session, ""
+	if a.dialog != nil {
+		mark = "? "
+	} else if a.session.shown().Open != "" {
+		mark = "● "
+	}
+	return mark + transcript.Line(cmp.Or(session.Title, filepath.Base(cmp.Or(session.Workspace, a.Dir))), 60) + " · heddle"
+}
+
+// short writes a path as its owner would.
+func (a *app) short(path string) string {
+	if home := a.getenv("HOME"); len(home) > 1 && (path == home || strings.HasPrefix(path, home+"/")) {
+		return "~" + path[len(home):]
+	}
+	return path
+}
