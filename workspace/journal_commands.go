@@ -65,6 +65,9 @@ func (j *Journal) Run(ctx context.Context, command Command, streams Streams) (Ou
 		return j.Local.Run(ctx, command, streams)
 	}
 	c := &journalCommand{Command: command, background: streams.Background, strands: strandsOf(ctx)}
+	if c.strands == nil && command.Strand != "" {
+		c.strands = []string{command.Strand}
+	}
 	defer c.ended.Store(true)
 	before := j.do(ctx, func(ctx context.Context) error {
 		j.commands[c] = true

@@ -19,6 +19,8 @@ type Command struct {
 	Rights []record.Right
 	// ReadOnly leaves the command nothing to write but its temp and cache directories.
 	ReadOnly bool
+	// Strand is whose work a [Journal] takes the command for, when it comes from no tool call.
+	Strand string
 	// Job lets the command go on after Run has returned. [Local] ignores it.
 	Job *JobOptions
 }

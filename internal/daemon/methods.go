@@ -27,6 +27,7 @@ func methods() map[string]method {
 
 		stream(protocol.SessionAttach, protocol.Observer, (*request).attach),
 		call(protocol.SessionState, protocol.Observer, (*request).state),
+		call(protocol.SessionContext, protocol.Observer, (*request).context),
 		call(protocol.SessionHistory, protocol.Observer, (*request).history),
 		stream(protocol.SessionExport, protocol.Observer, (*request).export),
 		call(protocol.SessionDiff, protocol.Observer, (*request).diff),
@@ -46,6 +47,8 @@ func methods() map[string]method {
 		call(protocol.JobRead, protocol.Observer, (*request).readJob),
 		call(protocol.JobWrite, protocol.Operator, (*request).writeJob),
 		call(protocol.JobKill, protocol.Operator, (*request).killJob),
+		call(protocol.WorkspaceFiles, protocol.Operator, (*request).files),
+		stream(protocol.ShellRun, protocol.Operator, (*request).shell),
 
 		call(protocol.AccessInvite, protocol.Owner, (*request).invite),
 		call(protocol.AccessJoin, anyone, (*request).join),

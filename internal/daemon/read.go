@@ -28,6 +28,14 @@ func (r *request) state(protocol.Ref) (state protocol.State, err error) {
 	return state, err
 }
 
+func (r *request) context(req protocol.ContextRequest) (c record.Context, err error) {
+	err = r.session.read(r.ctx, func(v view) (err error) {
+		c, err = v.context(cmp.Or(req.Strand, heddle.Main))
+		return err
+	})
+	return c, err
+}
+
 func (r *request) history(req protocol.HistoryRequest) (p protocol.Page, err error) {
 	err = r.session.read(r.ctx, func(v view) (err error) {
 		p, err = page(v.History, req.Before, req.Limit)

@@ -24,8 +24,7 @@ type view struct {
 	place    home.Session
 	settings host.Settings
 	strands  func() ([]record.StrandInfo, error)
-	// context is set only in a view of the file.
-	context func(strand string) (record.Context, error)
+	context  func(strand string) (record.Context, error)
 	// loaded says that this server has the session, and driven that some process is running it.
 	loaded, driven bool
 	// jobs counts those that this server is running.
@@ -49,6 +48,7 @@ func (s *session) view(l *loaded) view {
 	return view{
 		History: l.History, place: s.place, settings: l.Settings(), loaded: true, jobs: l.Jobs.Running(), driven: l.driven.Load(), lacks: *cmp.Or(s.lacks.Load(), new("")),
 		strands: func() ([]record.StrandInfo, error) { return l.Live(), nil },
+		context: func(strand string) (record.Context, error) { return l.On(strand).Context() },
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/feature/redact"
 	"github.com/heddle-agent/heddle/internal/feature/rewind"
 	"github.com/heddle-agent/heddle/internal/feature/schema"
+	"github.com/heddle-agent/heddle/internal/feature/shell"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
@@ -41,6 +42,7 @@ func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Sessi
 		Limits: func() record.Limits { return session.Settings().Limits() },
 	})
 	session.Rewinder = rewind.New(session.Files)
+	session.Shell = shell.New(shell.Config{Files: session.Files, Redact: redactor.Text})
 	return session
 }
 
@@ -64,6 +66,7 @@ func (s *Session) keepers() []heddle.Feature {
 		s.Permissions.Feature(),
 		s.Jobs.Feature(),
 		s.Rewinder.Feature(),
+		s.Shell.Feature(),
 	}
 }
 

@@ -12,9 +12,11 @@ import (
 	"github.com/heddle-agent/heddle/internal/config"
 	"github.com/heddle-agent/heddle/internal/feature/images"
 	"github.com/heddle-agent/heddle/internal/feature/jobs"
+	"github.com/heddle-agent/heddle/internal/feature/paths"
 	"github.com/heddle-agent/heddle/internal/feature/permissions"
 	"github.com/heddle-agent/heddle/internal/feature/redact"
 	"github.com/heddle-agent/heddle/internal/feature/rewind"
+	"github.com/heddle-agent/heddle/internal/feature/shell"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/models"
 	"github.com/heddle-agent/heddle/model"
@@ -28,6 +30,8 @@ type Session struct {
 	Jobs        *jobs.Jobs
 	Permissions *permissions.Permissions
 	Rewinder    *rewind.Rewinder
+	Shell       *shell.Shell
+	Paths       paths.Completer
 	// Why says how the model was chosen.
 	Why string
 
@@ -154,7 +158,7 @@ func (s *Session) Clean(parts []model.Part) ([]model.Part, error) {
 // Shutdown stops the session's work, if it was opened, and then ends every process in its jail.
 func (s *Session) Shutdown(ctx context.Context) (err error) {
 	if s.Session != nil {
-		err = s.Session.Shutdown(ctx)
+		err = errors.Join(s.Shell.StopAll(ctx), s.Session.Shutdown(ctx))
 	}
 	return errors.Join(err, s.closeFiles())
 }
