@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/host"
 	"github.com/heddle-agent/heddle/internal/protocol"
 )
 
@@ -33,7 +34,7 @@ func (r *request) list(req protocol.ListRequest) ([]protocol.Session, error) {
 			break
 		}
 		d := r.server.describe(r.ctx, place)
-		if d.ID == "" || d.Archived != req.Archived {
+		if d.ID == "" || d.Archived != req.Archived || r.server.unused(place.ID) {
 			continue
 		}
 		at, _ := slices.BinarySearchFunc(sessions, d, latestFirst)
@@ -42,6 +43,17 @@ func (r *request) list(req protocol.ListRequest) ([]protocol.Session, error) {
 		}
 	}
 	return sessions, err
+}
+
+// unused says that a client has opened a new session and stored nothing in it. It must not pass for the latest.
+func (s *Server) unused(id string) bool {
+	if known := s.known(id); known != nil {
+		if l := known.loaded.Load(); l != nil {
+			_, err := host.Stored(l.History)
+			return errors.Is(err, heddle.ErrEmpty)
+		}
+	}
+	return false
 }
 
 // places lists the sessions that the caller may see, by when their files were last written.
