@@ -18,10 +18,9 @@ func spinner(now time.Time) string {
 	return string(frames[now.UnixMilli()/frameTime.Milliseconds()%int64(len(frames))])
 }
 
-// activity is the line that says what is going on. It is there even when nothing is, so that nothing jumps.
-func (a *app) activity() string {
+// activity says what is going on, and what the keys do if they have left the composer.
+func (a *app) activity() (left, right string) {
 	t, s, now := a.theme, a.session, time.Now()
-	var left, right string
 	stop := " · esc to stop"
 	switch {
 	case a.browsing:
@@ -43,19 +42,16 @@ func (a *app) activity() string {
 	case s.stopShell != nil:
 		left = t.Accent.Render(spinner(now)) + " Running your command" + t.Dim.Render(stop)
 	case s.moving():
-		if began := s.began[s.strand]; began.run == s.shown().Open {
-			stop = " · " + max(0, now.Sub(began.at)).Truncate(time.Second).String() + stop
+		if began := s.began[s.strand]; began.run == s.shown().Open && now.Sub(began.at) >= time.Second {
+			stop = " · " + now.Sub(began.at).Truncate(time.Second).String() + stop
 		}
-		left = t.Accent.Render(spinner(now)) + " " + transcript.Line(s.doing(now), max(10, a.width-28)) + t.Dim.Render(stop)
+		left = t.Accent.Render(spinner(now)) + " " + transcript.Line(s.doing(now), max(10, a.width-32)) + t.Dim.Render(stop)
 	case session.Status == protocol.Waiting:
 		left = t.Warn.Render(transcript.Line("Waiting: "+session.Problem, a.width))
 	case session.Status == protocol.Interrupted && s.shown().Open != "":
 		left = t.Warn.Render("The run was interrupted. /resume, or any input, goes on.")
 	}
-	if left == "" && right == "" {
-		return ""
-	}
-	return ends(left, right, a.width)
+	return left, right
 }
 
 // doing says in a few words what the shown strand's run is at.
@@ -106,7 +102,7 @@ func todoLines(t theme.Theme, todos []transcript.Todo, width, rows int) (lines [
 			text = t.Dim.Render("○ " + text)
 		}
 		if len(lines) == 0 {
-			text = ends(text, t.Dim.Render(fmt.Sprintf("%d of %d done", done, len(todos))), width)
+			text = ends(text, t.Dim.Render(fmt.Sprintf("%d of %d done", done, len(todos))), width-2)
 		}
 		lines = append(lines, text)
 	}
@@ -142,7 +138,7 @@ func (a *app) queueLines(rows int) (lines []string) {
 		lines = append([]string{t.Dim.Render(fmt.Sprintf("↳ %d more", over+1))}, lines[over+1:]...)
 	}
 	if last := len(lines) - 1; mine && a.composer.Empty() {
-		lines[last] = ends(lines[last], t.Dim.Render("↑ to edit"), a.width)
+		lines[last] = ends(lines[last], t.Dim.Render("↑ to edit"), a.width-2)
 	}
 	return lines
 }

@@ -93,6 +93,7 @@ func (a *app) apply(u protocol.Update) tea.Cmd {
 	if state.Session.Status == protocol.Waiting && was.Status != protocol.Waiting && a.Host.Lend != nil {
 		cmds = append(cmds, a.attempt(func() error { return a.Host.Lend(a.ctx, t.conn, t.Session) }))
 	}
+	a.pager.SetProject(state.Session.Workspace)
 	a.pager.SetViewer(a.link.you, len(others(state.Present, a.link.you)) > 0)
 	return tea.Batch(cmds...)
 }

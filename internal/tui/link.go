@@ -91,7 +91,7 @@ func (a *app) open(opener Opener) tea.Cmd {
 		a.link.opening, a.noModel = false, errors.Is(err, ErrNoModel) && a.session.id == ""
 		switch {
 		case a.noModel:
-			a.flash = "No model yet."
+			a.flash = "No model yet. Enter looks for one again."
 			return nil
 		case err != nil && a.session.id == "":
 			return a.fail(err)

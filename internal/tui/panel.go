@@ -47,6 +47,12 @@ func (p *panel) stack(below panel) {
 	p.add(below.lines...)
 }
 
+func framed(top string, content panel) (p panel) {
+	p.add(top)
+	p.stack(content)
+	return p
+}
+
 func composerPanel(c *composer.Model, width, maxHeight int) panel {
 	c.SetWidth(width)
 	c.SetMaxHeight(maxHeight)

@@ -78,6 +78,9 @@ func mayAllow(role protocol.Role, q record.Pending) bool {
 func (a *app) questionDialog(id string, q record.Pending) *dialog {
 	role, t := a.session.Role(), a.target()
 	d := &dialog{id: id, title: "Allow this?", mustRead: q.Form != record.FormDiff}
+	if root := a.session.State().Session.Workspace; !q.Words {
+		q.Text, q.Keeps = render.Nearby(q.Text, root), render.Nearby(q.Keeps, root)
+	}
 	d.lines = func(t theme.Theme, width int) []string { return questionLines(t, q, role, width) }
 	answer := func(answer record.Answer) tea.Cmd {
 		answer.Question, answer.Digest, d.busy = q.ID, q.Digest, true
@@ -134,7 +137,7 @@ func questionLines(t theme.Theme, q record.Pending, role protocol.Role, width in
 	if role == protocol.Operator && !mayAllow(role, q) {
 		v.wrap(t.Dim, "Only the owner or a delegate may allow that.", width)
 	} else if q.Keeps != "" {
-		v.wrap(t.Dim, `"Always" allows `+transcript.Exact(q.Keeps), width)
+		v.wrap(t.Dim, `"Always" lets it `+transcript.Exact(q.Keeps), width)
 	}
 	for i, choice := range q.Choices {
 		// An option has only one line.

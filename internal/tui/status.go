@@ -69,11 +69,11 @@ func (a *app) status() string {
 	add(1, t.Dim, state.Session.Branch)
 
 	var texts []string
-	for _, p := range shed(parts, a.width-2) {
+	for _, p := range shed(parts, a.width-3) {
 		texts = append(texts, p.style.Render(p.text))
 	}
-	line, help := " "+strings.Join(texts, t.Dim.Render(" · ")), "? help "
-	if a.overlay != nil || a.dialog != nil || ansi.StringWidth(line)+len(help)+2 > a.width {
+	line, help := "  "+strings.Join(texts, t.Dim.Render(" · ")), "? help  "
+	if a.overlay != nil || a.dialog != nil || !a.composer.Empty() || ansi.StringWidth(line)+len(help)+2 > a.width {
 		return line
 	}
 	return ends(line, t.Dim.Render(help), a.width)

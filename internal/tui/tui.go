@@ -94,6 +94,8 @@ func Run(ctx context.Context, config Config) (Left, error) {
 	_, err := program.Run()
 	if errors.Is(err, tea.ErrInterrupted) {
 		err = nil
+	} else if errors.Is(err, tea.ErrProgramPanic) {
+		err = errors.New("the terminal UI crashed, and your sessions are safe; please report the trace above")
 	}
 	return a.left(), errors.Join(err, a.fatal)
 }

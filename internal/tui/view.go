@@ -55,30 +55,42 @@ func (a *app) top(height int) (v panel) {
 
 // bottom is all between the conversation and the status line.
 func (a *app) bottom() (v panel) {
-	var input panel
-	d := a.dialog
-	if !a.session.observing() && (d == nil || !d.hasFocus(a)) {
-		a.composer.SetPlaceholder(a.placeholder())
-		input = composerPanel(a.composer, a.width, max(3, a.height/2))
-	}
+	t, d, input := a.theme, a.dialog, a.inputBox()
+	left, right := a.activity()
 	if d != nil {
-		v.add(a.activity())
+		v.add(ends(left, right, a.width))
+		if len(input.lines) > 0 {
+			input = framed(rule(t, "", a.width), input)
+		}
 		// A few lines of what led to the question stay in view, where there is room.
 		v.stack(d.view(a, a.height-2-len(input.lines)-max(0, a.height-20)/3))
 	} else {
 		if a.height-len(input.lines) >= 12 {
-			v.add(todoLines(a.theme, a.session.thread().Todos(), a.width, a.height/8)...)
+			v.add("")
+			v.add(todoLines(t, a.session.thread().Todos(), a.width, a.height/8)...)
 			v.add(a.queueLines(a.height / 8)...)
 		}
-		if len(v.lines) > 0 || a.session.moving() {
-			v.lines = append([]string{""}, v.lines...)
+		if right != "" {
+			right = " " + right + " " + t.Border.Render("─")
 		}
-		v.add(a.activity())
+		input = framed(rule(t, left, a.width-ansi.StringWidth(right))+right, input)
 	}
+	v.stack(input)
 	for i, line := range v.lines {
 		v.lines[i] = ansi.Truncate(line, a.width, "…")
 	}
-	v.stack(input)
+	return v
+}
+
+// inputBox is the composer, if the user can write in it now.
+func (a *app) inputBox() (v panel) {
+	if a.session.observing() || a.dialog != nil && a.dialog.hasFocus(a) {
+		return v
+	}
+	a.composer.SetPlaceholder(a.placeholder())
+	if v = composerPanel(a.composer, a.width, max(3, a.height/2-2)); a.height >= 20 {
+		v.add(rule(a.theme, "", a.width))
+	}
 	return v
 }
 

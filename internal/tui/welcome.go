@@ -25,6 +25,8 @@ func (a *app) welcome() panel {
 		{"enter", "send, or steer while it works"},
 		{"esc", "stop it"},
 		{"shift+tab", "switch among work, ask and plan"},
+		{"@  !  /", "name a file, run a shell command, list commands"},
+		{"ctrl+s", "go back to an earlier session"},
 		{"?", "all keys and commands"},
 	} {
 		v.add("  " + t.Accent.Render(fmt.Sprintf("%-11s", row[0])) + t.Dim.Render(row[1]))
@@ -36,9 +38,9 @@ func (a *app) welcome() panel {
 // guidance says how to get a model.
 func (a *app) guidance() panel {
 	t, v := a.theme, a.heading()
-	v.add("  It needs a model. Quit with ctrl+d, and do one of these:", "")
+	v.add("", "  It needs a model. Quit with ctrl+d, and do one of these:", "")
 	for _, way := range [][]string{
-		{"Use an API key", "export ANTHROPIC_API_KEY=...; heddle", "or OPENAI_API_KEY, GEMINI_API_KEY: see `heddle models`"},
+		{"Use an API key", "export ANTHROPIC_API_KEY=...; heddle", "or another provider's: see `heddle models`"},
 		{"Use a ChatGPT subscription", "heddle login"},
 		{"Use a model on this machine", "heddle --model ollama/qwen3-coder"},
 		{"Or first watch it work, with no key", "heddle demo"},
@@ -49,6 +51,5 @@ func (a *app) guidance() panel {
 		}
 		v.add("")
 	}
-	v.add("  " + t.Dim.Render("Set one up in another window? Press enter to try again."))
 	return v
 }

@@ -1,7 +1,11 @@
 package pager
 
 import (
+	"fmt"
+	"strconv"
 	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/internal/tui/render"
@@ -80,7 +84,7 @@ func (m *Model) hint(f frame, text string) []render.Row {
 func (m *Model) inputHead(b *transcript.Block, folded bool) (rows []render.Row) {
 	f := m.inputFrame()
 	var about []render.Span
-	if b.Author != "" && (m.shared || m.viewer != "" && b.Author != m.viewer) {
+	if m.named(b.Author) {
 		about = append(about, span(b.Author+"  ", m.ink.Title))
 	}
 	if b.Images > 0 {
@@ -109,7 +113,21 @@ func (m *Model) callHead(b *transcript.Block, folded bool) []render.Row {
 		glyph, summary.Pen = span("✗", m.ink.Bad), m.ink.Bad
 	}
 	name, subject, _ := strings.Cut(c.Title, " ")
-	rows := m.summed(glyph, summary, span(name, render.Bold), span(strings.TrimRight(" "+subject, " "), ""))
+	title := []render.Span{span(name, render.Bold), span(strings.TrimRight(" "+subject, " "), "")}
+	// An error that its line cannot hold goes below it, and not in both places.
+	explained := b.Failed && c.Output != "" && !strings.Contains(m.summed(glyph, summary, title...)[0].Text(), c.Output)
+	switch code := gjson.GetBytes(c.Details, "exit_code"); {
+	case explained && typed(b):
+	case explained && code.Exists():
+		summary.Text = "exit " + strconv.FormatInt(code.Int(), 10)
+	case explained:
+		summary.Text = "failed"
+	case c.Diff != "":
+		summary.Text = tally(c.Diff)
+	case c.Name == "ask" && !b.Failed: // its question and answer are the next block
+		title, summary.Text = title[:1], ""
+	}
+	rows := m.summed(glyph, summary, title...)
 	for _, notice := range c.Notices {
 		f := frame{bar: true}
 		rows = append(rows, m.set(f, render.Wrap(m.room(f), span(notice, m.ink.Warn)))...)
@@ -118,12 +136,16 @@ func (m *Model) callHead(b *transcript.Block, folded bool) []render.Row {
 	case !folded:
 	case c.Diff != "":
 		rows = append(rows, m.diffStart(c)...)
-	case c.State == transcript.CallRunning:
-		rows = append(rows, m.outputEnd(c.Output)...)
-	case c.State == transcript.CallFailed && (c.Output == "" || !strings.Contains(rows[0].Text(), c.Output)):
-		rows = append(rows, m.outputEnd(c.Output)...)
+	case c.State == transcript.CallRunning || explained:
+		rows = append(rows, m.outputEnd(strings.TrimSuffix(c.Output, "\n[exit code "+strings.TrimPrefix(summary.Text, "exit ")+"]"))...)
 	}
 	return rows
+}
+
+// tally counts the lines that one file's diff adds and removes.
+func tally(diff string) string {
+	_, hunks, _ := strings.Cut(diff, "@@")
+	return fmt.Sprintf("+%d -%d", strings.Count(hunks, "\n+"), strings.Count(hunks, "\n-"))
 }
 
 func (m *Model) diffStart(c *transcript.CallView) []render.Row {
@@ -150,7 +172,7 @@ func (m *Model) outputEnd(output string) []render.Row {
 }
 
 func (m *Model) askedHead(b *transcript.Block) []render.Row {
-	question := span(opening(b.Text), "")
+	question := span(opening(render.Nearby(b.Text, m.root)), "")
 	if b.Answer == nil {
 		return m.summed(span("?", m.ink.Warn+render.Bold), span("waiting for an answer", m.ink.Warn), question)
 	}
@@ -175,7 +197,7 @@ func (m *Model) verdict(a record.Answer) render.Span {
 	case a.Allow:
 		how = span("answered", m.ink.Good)
 	}
-	if a.Author != "" {
+	if m.named(a.Author) {
 		how.Text += " by " + transcript.Line(a.Author, 40)
 	}
 	return how

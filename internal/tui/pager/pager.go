@@ -19,6 +19,7 @@ type Model struct {
 	width, height int
 	viewer        string
 	shared        bool
+	root          string
 
 	// anchor is the top row. It is zero while the view follows the end.
 	anchor mark
@@ -58,6 +59,18 @@ func (m *Model) SetViewer(name string, shared bool) {
 	if name != m.viewer || shared != m.shared {
 		m.viewer, m.shared, m.cache = name, shared, newCache()
 	}
+}
+
+// SetProject names the directory that questions need not spell out.
+func (m *Model) SetProject(root string) {
+	if root != m.root {
+		m.root, m.cache = root, newCache()
+	}
+}
+
+// named says whether it tells the viewer anything that a person did something.
+func (m *Model) named(author string) bool {
+	return author != "" && (m.shared || m.viewer != "" && author != m.viewer)
 }
 
 // SetSize resizes the view, keeping the same words at its top unless it follows the end.

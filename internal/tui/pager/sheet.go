@@ -127,7 +127,9 @@ func (m *Model) addCall(s *sheet, c *transcript.CallView) {
 		s.add(render.NewDiff(c.Diff, c.Path), frame{})
 		return
 	}
-	s.add(plain(arguments(c.Args)), frame{bar: true, pen: m.ink.Dim})
+	if c.Name != "todo" || c.State != transcript.CallDone { // its result is the same list, made readable
+		s.add(plain(arguments(c.Args)), frame{bar: true, pen: m.ink.Dim})
+	}
 	s.stream = s.add(plain(c.Output), frame{bar: true})
 }
 
@@ -162,6 +164,8 @@ func (m *Model) noticeFrame(b *transcript.Block) frame {
 		glyph, pen = "■", m.ink.Warn
 	case b.Outcome != nil:
 		glyph = ""
+	case b.Entry == 0 && strings.HasPrefix(b.Text, "warning: "):
+		glyph, pen = "!", m.ink.Warn
 	case b.Source == record.KindRetry:
 		glyph, pen = "↻", m.ink.Warn
 	case b.Source == record.KindRewind:

@@ -53,6 +53,8 @@ func (g page) text(n *ast.Text) string {
 		value = n.Segment.Value(g.src) // It is measured, though not shown.
 	}
 	switch {
+	case n.IsRaw() && g.inTable(n):
+		return strings.ReplaceAll(string(value), `\|`, "|")
 	case n.IsRaw():
 		return strings.ReplaceAll(string(value), "\n", " ")
 	case n.SoftLineBreak(), n.HardLineBreak():

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
 	gfm "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/text"
@@ -31,15 +30,14 @@ func newParser() parser.Parser {
 			util.Prioritized(parser.NewParagraphParser(), 9),
 		),
 		parser.WithInlineParsers(
-			util.Prioritized(extension.NewTaskCheckBoxParser(), 1),
+			util.Prioritized(checkBoxes{}, 1),
 			util.Prioritized(parser.NewCodeSpanParser(), 2),
 			util.Prioritized(parser.NewLinkParser(), 3),
 			util.Prioritized(parser.NewAutoLinkParser(), 4),
 			util.Prioritized(parser.NewEmphasisParser(), 5),
-			util.Prioritized(extension.NewStrikethroughParser(), 6),
+			util.Prioritized(strikes{}, 6),
 		),
-		parser.WithParagraphTransformers(util.Prioritized(extension.NewTableParagraphTransformer(), 1)),
-		parser.WithASTTransformers(util.Prioritized(extension.NewTableASTTransformer(), 1)),
+		parser.WithParagraphTransformers(util.Prioritized(tables{}, 1)),
 	)
 }
 

@@ -32,6 +32,9 @@ func TestMarkdown(t *testing.T) {
 		{"> a\n>\n> b\n\n---", 10, "│ a\n│ \n│ b\n\n──────────"},
 		{"```\n\ta\n``", 40, "      a"},
 		{table, 40, "Name  Count\n───────────\n你好      7"},
+		{"So:\na|b\n:-:|-\n`x\\|y`|\\|", 40, "So:\n\n  a    b\n────────\n`x|y`  |"},
+		{"a|b\n-|-|-", 40, "a|b\n-|-|-"},
+		{"~~gone~~ ~/a ~/b [x] c", 40, "gone ~/a ~/b [x] c"},
 		{table, 10, "Name: 你好\nCount: 7"},
 	} {
 		if got := stripped(Markdown(theme.New(true, false), c.text, c.width)); got != c.want {
@@ -137,5 +140,17 @@ func TestCodeIsHighlighted(t *testing.T) {
 	th := theme.New(true, true)
 	if got := Code(th, "cmd/Main.GO", "func f() {}", 40)[0]; !strings.HasPrefix(got, string(pen(th.Keyword))+"func") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestNearby(t *testing.T) {
+	for text, want := range map[string]string{
+		`Change "/p/a.go"?`:                 `Change "./a.go"?`,
+		`Change "/px/a.go"?`:                `Change "/px/a.go"?`,
+		`run exactly "/p/x \"/p\"" in "/p"`: `run exactly "/p/x \"/p\"" in this project`,
+	} {
+		if got := Nearby(text, "/p"); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
