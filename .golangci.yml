@@ -95,6 +95,7 @@ linters:
             - github.com/heddle-agent/heddle$
             - github.com/heddle-agent/heddle/coding/
             - github.com/heddle-agent/heddle/internal/feature/permissions/rules$
+            - github.com/heddle-agent/heddle/internal/frame$
             - github.com/heddle-agent/heddle/internal/schemaerr$
             - github.com/heddle-agent/heddle/internal/proxy$
             - github.com/heddle-agent/heddle/internal/clip$
@@ -111,6 +112,20 @@ linters:
             - github.com/heddle-agent/heddle/internal/launch$
             - github.com/heddle-agent/heddle/internal/protocol$
             - github.com/heddle-agent/heddle/internal/rpc$
+            - github.com/heddle-agent/heddle/model$
+            - github.com/heddle-agent/heddle/record$
+        terminal:
+          list-mode: lax
+          files: ["**/internal/tui/**", "!$test"]
+          deny:
+            - { pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }
+            - { pkg: github.com/yuin/goldmark/extension$, desc: its init slows every start }
+          allow:
+            - github.com/heddle-agent/heddle/internal/client$
+            - github.com/heddle-agent/heddle/internal/picture$
+            - github.com/heddle-agent/heddle/internal/protocol$
+            - github.com/heddle-agent/heddle/internal/transcript$
+            - github.com/heddle-agent/heddle/internal/tui/
             - github.com/heddle-agent/heddle/model$
             - github.com/heddle-agent/heddle/record$
         wire:

@@ -258,27 +258,32 @@ func BenchmarkDaemonStart(tb *testing.B) {
 	b.report(lists, "list")
 }
 
-// BenchmarkAttach times connecting and getting a snapshot of 100 entries, of a session of 100,000 that is not loaded.
-func BenchmarkAttach(tb *testing.B) {
-	b := newBench(tb, steps(say("done")))
-	dir, replies := b.sessionDir(), 0
+// grow adds calls and their results to a session until it has so many entries.
+func (b bench) grow(dir string, entries int) {
+	replies := 0
 	session, err := heddle.Open(b.Context(), filepath.Join(dir, "session.db"), heddle.Agent{
 		CompactAt: 27_000,
 		Tools:     []tool.Tool{tool.Func("work", "Work.", func(context.Context, struct{}) (string, error) { return strings.Repeat("output ", 100), nil })},
 		Model: scripted.Func(func(_ context.Context, req model.Request) scripted.Turn {
-			if replies++; replies > 50_000 || req.Tools == nil {
+			if replies++; replies > 1000 || req.Tools == nil {
 				return scripted.Say("done")
 			}
 			return scripted.Call("work", "{}")
 		}),
 	})
 	b.must(err)
-	for last := record.EntryID(0); last < 100_000 && err == nil; last, _ = session.LastEntry() {
-		replies = min(replies, 49_000)
+	for last := record.EntryID(0); int(last) < entries && err == nil; last, _ = session.LastEntry() {
+		replies = 0
 		_, err = session.Ask(b.Context(), heddle.Text("go"))
 	}
 	b.must(errors.Join(err, session.Close()))
+}
 
+// BenchmarkAttach times connecting and getting a snapshot of 100 entries, of a session of 100,000 that is not loaded.
+func BenchmarkAttach(tb *testing.B) {
+	b := newBench(tb, steps(say("done")))
+	dir := b.sessionDir()
+	b.grow(dir, 100_000)
 	var times []time.Duration
 	for range 11 {
 		b.foreground()

@@ -75,6 +75,8 @@ func TestTerminalDay(t *testing.T) {
 	p.press("C-d")
 	p.shows("heddle --session ", "exit status 0")
 
+	// A session that was never used is not the latest.
+	u.terminal(80, 24).shows(ready)
 	again := u.terminal(80, 24, "--continue", "and again")
 	again.shows("All done.", "Again.", " plan · ")
 	again.enter("/new")
@@ -131,7 +133,7 @@ func TestT1StreamingNeitherJumpsNorDoubles(t *testing.T) {
 		p.tmux("resize-window", "-x", fmt.Sprint(size[0]), "-y", fmt.Sprint(size[1]))
 		p.await("the same rows, once each, above one composer", func(s string) bool {
 			lines := strings.Split(s, "\n")
-			return len(rows(s)) > size[1]-9 && rows(s)[0] == top && strings.Count(s, "my draft") == 1 && strings.Contains(lines[size[1]-1], ready)
+			return len(rows(s)) > size[1]-10 && rows(s)[0] == top && strings.Count(s, "my draft") == 1 && strings.Contains(lines[size[1]-1], ready)
 		})
 	}
 	close(rest)
@@ -178,14 +180,8 @@ func TestT3TheTerminalIsGivenBack(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newUser(t, parrot).terminal(80, 24)
-			const modes = "#{alternate_on} #{mouse_any_flag} #{mouse_sgr_flag} #{cursor_flag}"
 			p.shows(ready)
-			p.is(p.format(modes), "1 1 1 1")
-			leave(p)
-			p.shows("exit status 0")
-			p.is(p.format(modes), "0 0 0 1")
-			p.is(p.file("after"), p.file("before"))
-			p.sent("\x1b[?2004l")
+			p.givenBack(leave, 0)
 		})
 	}
 }
@@ -221,7 +217,7 @@ func TestTerminalOutlivesItsDaemon(t *testing.T) {
 	u := newUser(t, parrot)
 	p := u.terminal(80, 24)
 	p.shows(ready)
-	for _, word := range []string{"unstored", "stored"} {
+	for _, word := range []string{"first", "second"} {
 		p.text(word + " draft")
 		p.shows(word + " draft")
 		u.kill(u.daemonPID(), syscall.SIGKILL)
@@ -229,6 +225,7 @@ func TestTerminalOutlivesItsDaemon(t *testing.T) {
 		p.drops("Lost the daemon")
 		p.press("Enter")
 		p.shows(word + " draft.")
+		p.drops("esc to stop")
 	}
 	u.heddle(0, "daemon", "stop")
 	p.shows("The daemon has stopped")

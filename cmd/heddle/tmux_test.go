@@ -19,7 +19,13 @@ type pane struct {
 // terminal runs heddle with args at a size.
 func (u *user) terminal(width, height int, args ...string) *pane {
 	u.t.Helper()
-	if _, err := exec.LookPath("tmux"); err != nil {
+	return u.pane(width, height, append([]string{binary}, args...)...)
+}
+
+func (u *user) pane(width, height int, argv ...string) *pane {
+	u.t.Helper()
+	tmux, err := exec.LookPath("tmux")
+	if err != nil {
 		u.t.Skip("the terminal's tests need tmux")
 	}
 	dir, err := os.MkdirTemp("", "tmux") // a socket's path must be short
@@ -33,10 +39,10 @@ func (u *user) terminal(width, height int, args ...string) *pane {
 		stop.Env = u.env
 		_, _ = stop.Run(), os.RemoveAll(dir)
 	})
-	const script = `cd "$0" && stty -g >before && tmux pipe-pane "cat >$0/raw" && cd "$OLDPWD"
+	const script = `cd "$0" && stty -g >before && "$1" pipe-pane "cat >$0/raw" && cd "$OLDPWD" && shift
 sh -c 'echo $$ >"$0/pid"; exec "$@"' "$0" "$@"; status=$?; stty -g >"$0/after"; echo "exit status $status"; exec cat`
 	p.tmux(append([]string{"start-server", ";", "set", "-g", "status", "off", ";", "set", "-s", "escape-time", "0", ";", "set", "-s", "set-clipboard", "on", ";",
-		"new-session", "-d", "-x", strconv.Itoa(width), "-y", strconv.Itoa(height), "-c", u.project, "sh", "-c", script, dir, binary}, args...)...)
+		"new-session", "-d", "-x", strconv.Itoa(width), "-y", strconv.Itoa(height), "-c", u.project, "sh", "-c", script, dir, tmux}, argv...)...)
 	return p
 }
 
@@ -76,7 +82,7 @@ func (p *pane) enter(text string) { p.text(text + "\r") }
 // await returns the first screen of which something holds.
 func (p *pane) await(what string, holds func(screen string) bool) string {
 	p.t.Helper()
-	for deadline, tick := time.Now().Add(40*time.Second), time.Tick(20*time.Millisecond); ; <-tick {
+	for deadline, tick := time.Now().Add(30*time.Second), time.Tick(20*time.Millisecond); ; <-tick {
 		if screen := p.screen(); holds(screen) {
 			return screen
 		} else if time.Now().After(deadline) {
@@ -105,4 +111,17 @@ func (p *pane) drops(text string) string {
 func (p *pane) sent(sequence string) {
 	p.t.Helper()
 	p.await(fmt.Sprintf("the sequence %q", sequence), func(string) bool { return strings.Contains(p.file("raw"), sequence) })
+}
+
+// givenBack wants the terminal to be as it was found, once the program has been made to leave.
+func (p *pane) givenBack(leave func(*pane), status int) {
+	p.t.Helper()
+	const modes = "#{alternate_on} #{mouse_any_flag} #{mouse_sgr_flag}"
+	p.is(p.format(modes), "1 1 1")
+	leave(p)
+	p.shows(fmt.Sprint("exit status ", status))
+	p.is(p.format(modes+" #{cursor_flag}"), "0 0 0 1")
+	p.is(p.file("after"), p.file("before"))
+	p.sent("\x1b[?2004l")
+	p.sent("\x1b[?1004l")
 }
