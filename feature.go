@@ -2,8 +2,10 @@ package heddle
 
 import (
 	"context"
+	"time"
 
 	"github.com/heddle-agent/heddle/internal/engine"
+	"github.com/heddle-agent/heddle/internal/planner"
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
 )
@@ -40,9 +42,20 @@ type Feature struct {
 	Recovered func(tool.Result) tool.Result
 	// OnUsage is told of each charge, in order, some time after its commit.
 	OnUsage func(record.Charge)
-	// RunEnd is called when the model has given its answer. A note keeps the run going.
+	// RunEnd is called when the model has given its answer, and the strand's attached
+	// children have ended. A note keeps the run going.
 	RunEnd func(context.Context, *Turn) error
+
+	// Due says when the feature next has work outside any run, or is zero. It is asked after commits,
+	// from several goroutines, so it must be quick. An answer that depends only on what is stored is a durable timer.
+	Due func() (time.Time, error)
+	// Tend does that work once it is due, one call at a time, and not while the session is paused or
+	// held. If it fails or commits nothing, the next call waits: a second, doubling up to five minutes.
+	Tend func(context.Context) error
 }
+
+// Limit is an error with which a hook ends its run as [record.Limited], for that reason.
+type Limit = planner.Limit
 
 // Turn is a hook's view of its run.
 type Turn struct {
@@ -65,7 +78,7 @@ func RunFrom(ctx context.Context) record.RunID { return engine.RunFrom(ctx) }
 
 func (f Feature) lower() engine.Feature {
 	return engine.Feature{
-		Name: f.Name, Tools: f.Tools, AroundTool: f.AroundTool, Recovered: f.Recovered, OnUsage: f.OnUsage,
+		Name: f.Name, Tools: f.Tools, AroundTool: f.AroundTool, Recovered: f.Recovered, OnUsage: f.OnUsage, Due: f.Due, Tend: f.Tend,
 		Instructions: lowerTextHook(f.Instructions), Checkpoint: lowerTextHook(f.Checkpoint),
 		RunStart: lowerHook(f.RunStart), BeforeRequest: lowerHook(f.BeforeRequest), RunEnd: lowerHook(f.RunEnd),
 	}

@@ -94,7 +94,7 @@ func Open(ctx context.Context, path string, agent Agent, opts ...Option) (*Sessi
 		err = e.Proceed()
 	}
 	if err != nil {
-		return nil, errors.Join(err, s.Close())
+		return nil, errors.Join(err, e.Abandon(ctx), s.closeFeatures())
 	}
 	return s, nil
 }
@@ -136,6 +136,13 @@ func (s *Session) Shutdown(ctx context.Context) error {
 
 // Proceed ends the pause of [Paused], without an input.
 func (s *Session) Proceed() error { return s.engine.Proceed() }
+
+// Due says when a feature next has work, or is zero. A closed session says what was
+// due as it closed, so that its program knows when to open it again.
+func (s *Session) Due() (time.Time, error) { return s.engine.Due() }
+
+// Tending reports whether some [Feature.Tend] is running.
+func (s *Session) Tending() bool { return s.engine.Tending() }
 
 // Trim frees the memory that an idle session can do without. Its next step reads it back.
 func (s *Session) Trim() { s.engine.Trim() }

@@ -60,6 +60,15 @@ func (s *Strand) Context() (record.Context, error) { return s.session.engine.Con
 // Info describes the strand as it is now.
 func (s *Strand) Info() (record.StrandInfo, error) { return s.session.engine.Strand(s.name) }
 
+// Steered returns once an input is waiting to join the open run, so that a tool or hook that waits can give way.
+func (s *Strand) Steered(ctx context.Context) error { return s.session.engine.Steered(ctx, s.name) }
+
+// Generate asks each model in turn until one answers. It adds nothing to the
+// conversation, but each attempt is charged to the strand, and counts toward its open run.
+func (s *Strand) Generate(ctx context.Context, chain []model.Model, purpose record.Purpose, req model.Request) (model.Reply, error) {
+	return s.session.engine.Generate(ctx, s.name, chain, purpose, req)
+}
+
 // Ask sends a follow-up and returns the model's answer. A run that does not
 // complete gives a [*RunError]. The end of ctx ends the wait, not the run.
 func (s *Strand) Ask(ctx context.Context, in record.Input) (string, error) {

@@ -24,7 +24,7 @@ type Charge struct {
 // Purpose is what a request was for. It is empty for a strand's next reply.
 type Purpose string
 
-// ForSummary is the purpose of a compaction's requests.
+// ForSummary is the purpose of a compaction's requests. Features name their own.
 const ForSummary Purpose = "summary"
 
 // Attempt says how an attempt ended.

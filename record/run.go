@@ -40,7 +40,7 @@ type Limits struct {
 }
 
 // Delivery says what an input does when its strand has a run open.
-// On an idle strand each of them starts a run.
+// On an idle strand each of the first three starts a run.
 type Delivery string
 
 // The deliveries.
@@ -48,6 +48,10 @@ const (
 	Prompt   Delivery = "prompt"    // it is refused
 	Steer    Delivery = "steer"     // it joins the run, after the current batch of calls
 	FollowUp Delivery = "follow_up" // it gets a run of its own, afterwards
+	// Aside is read at the strand's next request, but never starts a run or keeps one going.
+	Aside Delivery = "aside"
+	// Nudge is a Steer, unless the strand is stopping, holds a queue or did not complete its last run. Then it is an Aside.
+	Nudge Delivery = "nudge"
 )
 
 // Status is how a run ended.
@@ -70,6 +74,7 @@ type Outcome struct {
 	// Reason says why the run did not complete.
 	Reason string `json:"reason,omitempty"`
 	Steps  int    `json:"steps"`
+	// Totals includes what the strand's descendants spent during the run.
 	Totals Totals `json:"totals"`
 }
 
@@ -83,6 +88,10 @@ type StrandConfig struct {
 	Tools []string `json:"tools"`
 	// Dir is the working directory, for the tools that have one.
 	Dir string `json:"dir,omitempty"`
+	// Parent is the strand whose open run this one's cost counts toward. It is fixed when the strand is made, as is Detached.
+	Parent string `json:"parent,omitempty"`
+	// Detached lets the strand outlast its parent's run. Otherwise that run waits for it, and stops it if it is stopped itself.
+	Detached bool `json:"detached,omitempty"`
 }
 
 // Queued is an input that is stored but not yet in the tree.
@@ -92,6 +101,8 @@ type Queued struct {
 	// Run is the run that a follow-up will start. A steer has none.
 	Run   RunID `json:"run,omitempty"`
 	Input Input `json:"input"`
+	// Aside marks one that keeps no run going.
+	Aside bool `json:"aside,omitempty"`
 }
 
 // StrandInfo is the state of a strand at one moment.

@@ -23,6 +23,12 @@ type Tool struct {
 	// ReplaySafe allows a call that a crash interrupted to run again.
 	// Without it a call never runs twice.
 	ReplaySafe bool
+	// Patient marks a ReplaySafe tool that only waits, so that a session which is closing need not wait for it.
+	Patient bool
+
+	// Offered, if set, says whether a strand has the tool. It is asked before each request and
+	// call, and must be quick. A change pins the strand anew, which costs it the provider's cache.
+	Offered func(strand string) bool
 
 	// Recover, if set, says what became of a call that a crash interrupted and
 	// that is not ReplaySafe. The result counts only with [Finished].

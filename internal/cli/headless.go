@@ -100,11 +100,15 @@ func (h headless) runOn(ctx context.Context, s server) error {
 	}
 	// From here a signal ends the process at once, which loses nothing.
 	signal.Stop(signals)
-	if outcome != nil && s.inProcess {
-		h.warnOfJobs(ctx, t)
+	var left protocol.State
+	if s.inProcess && t.id != "" {
+		left, _ = t.state(ctx) // the run's outcome stands without it
 	}
 	if closeErr := s.Close(); closeErr != nil && err == nil {
 		h.view.warn(closeErr.Error())
+	}
+	if h.handOver(ctx, left); outcome != nil {
+		h.warnOfLeft(left)
 	}
 	if errors.Is(err, errLeft) || err == nil && outcome == nil {
 		h.sys.say("the run goes on in the daemon; to follow it: heddle sessions attach %s", t.id)
@@ -258,16 +262,6 @@ func obey(ctx context.Context, t target, run record.RunID, signals <-chan os.Sig
 			go func() {
 				aborting <- do(ctx, t, protocol.RunAbort, protocol.AbortRequest{Mutation: t.mutation(), Run: run})
 			}()
-		}
-	}
-}
-
-// warnOfJobs names the jobs that end with this process.
-func (h headless) warnOfJobs(ctx context.Context, t target) {
-	state, _ := t.state(ctx) // the run's outcome stands without it
-	for _, job := range state.Jobs {
-		if job.Status == record.JobRunning {
-			h.view.warn("job " + job.ID + " (" + transcript.Line(job.Command, 60) + ") was stopped, since the run has ended; --detach would keep it going")
 		}
 	}
 }

@@ -44,6 +44,18 @@ func (r *request) change(why purpose, m protocol.Mutation, f func(*change) error
 	})
 }
 
+// work is change for a request that gives a feature something to do, and so lets the session go on.
+func (r *request) work(m protocol.Mutation, f func(*change) error) (protocol.None, error) {
+	return r.change(toWork, m, func(c *change) error {
+		if err := r.session.drive(c.loaded); err != nil {
+			return err
+		} else if err := f(c); err != nil {
+			return err
+		}
+		return r.session.proceed(c.loaded)
+	})
+}
+
 func (r *request) key(m protocol.Mutation) string {
 	if m.Key == "" {
 		return ""

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"errors"
 	"log/slog"
 	"runtime/debug"
 	"slices"
@@ -51,7 +52,7 @@ func (s *session) look() {
 	l.Permissions.Reconsider()
 	last, _ := l.LastEntry() // a session that cannot be read is only unloaded the sooner
 	working := l.working()
-	if working && !l.onlyAsking() || last != s.idle.last {
+	if working && !l.onlyAsking() || l.Tending() || last != s.idle.last {
 		s.idle.last = last
 		s.touch()
 		return
@@ -89,26 +90,22 @@ func (l *loaded) onlyAsking() bool {
 	})
 }
 
-// Wake goes on, in the background, with the runs that the last server left open.
+// Wake goes on, in the background, with the runs that the last server left open, and sets the alarms.
 func (s *Server) Wake() {
 	s.waking.Go(func() {
 		defer s.config.Home.EmptyTrash()
 		places, err := s.config.Home.Awake()
-		if err != nil {
+		if err = errors.Join(err, s.readAlarms()); err != nil {
 			slog.Error("cannot list the sessions to resume", "error", err)
 		}
-		// Loads overlap, since one may wait long for a secret's command.
-		turns := make(chan struct{}, 8)
 		for _, place := range places {
-			turns <- struct{}{}
 			s.waking.Go(func() {
-				defer func() { <-turns }()
 				if !place.Stat() {
 					s.config.Home.MarkAsleep(place)
 					return
 				}
 				session := s.at(place)
-				session.complain(session.wake())
+				session.complain(session.inTurn(session.wake))
 			})
 		}
 	})
@@ -126,11 +123,14 @@ func (s *session) wake() error {
 	case !finished(status):
 		return s.with(toWork, s.proceed)
 	}
-	// Opening it records its jobs as lost, and unloading it clears the mark.
+	// Opening it records its jobs as lost, and unloading it trades the mark for an alarm.
 	return s.with(toRead, func(l *loaded) error {
-		if l.Held() && len(s.presence.list()) == 0 {
-			s.release()
+		if !l.Held() {
+			return nil
+		} else if len(s.presence.list()) > 0 {
+			return s.leaveAlarm(l)
 		}
+		s.release()
 		return nil
 	})
 }

@@ -12,6 +12,7 @@ func methods() map[string]method {
 	for _, m := range []method{
 		call(protocol.DaemonStatus, anyone, (*request).status),
 		call(protocol.DaemonStop, protocol.Owner, (*request).stopServer),
+		call(protocol.DaemonReadAlarms, protocol.Owner, (*request).readAlarms),
 
 		call(protocol.SessionCreate, protocol.Owner, (*request).create),
 		call(protocol.SessionOpen, protocol.Owner, (*request).open),

@@ -18,6 +18,7 @@ func TestEveryMethodAgainstEveryRole(t *testing.T) {
 	callers := []string{"invited", "elsewhere", "observer", "operator", "delegate", "owner"}
 	rows := map[string]string{
 		"daemon/status":     "yyyyyy",
+		"daemon/readAlarms": "nnnnny",
 		"daemon/stop":       "nnnnny",
 		"session/create":    "nnnnny",
 		"session/open":      "nnnnny",

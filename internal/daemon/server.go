@@ -56,6 +56,7 @@ type Server struct {
 	life   context.Context
 	end    context.CancelFunc
 	waking sync.WaitGroup
+	turns  chan struct{}
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -66,6 +67,7 @@ type Server struct {
 func New(c Config) *Server {
 	c.RestAfter, c.UnloadAfter = cmp.Or(c.RestAfter, 10*time.Second), cmp.Or(c.UnloadAfter, 5*time.Minute)
 	s := &Server{config: c, started: time.Now().UTC(), methods: methods(), stopping: make(chan struct{}), sessions: map[string]*session{}}
+	s.turns = make(chan struct{}, 8)
 	s.askStop = sync.OnceFunc(func() { close(s.stopping) })
 	s.life, s.end = context.WithCancel(context.Background())
 	s.owner = sync.OnceValue(func() string {

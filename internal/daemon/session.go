@@ -30,6 +30,8 @@ type session struct {
 	loaded atomic.Pointer[loaded]
 	// lacks says why the session could not be loaded for work, if it could not.
 	lacks atomic.Pointer[string]
+	// alarm is guarded by the server's lock.
+	alarm *time.Timer
 
 	// mu orders loads, unloads and changes.
 	mu sync.Mutex
@@ -187,6 +189,12 @@ func (s *session) assemble(setup *host.Setup, broken error) (*host.Session, erro
 
 // install opens next in place of whatever is loaded. Those who are attached follow by themselves.
 func (s *session) install(next *host.Session) (*loaded, error) {
+	// Unloading would remove a session that has never been stored.
+	if l := s.loaded.Load(); l != nil && !l.Saved() {
+		if _, err := l.Commit(l.Settings()); err != nil {
+			return nil, errors.Join(err, next.Shutdown(s.server.life))
+		}
+	}
 	s.release()
 	if err := next.Open(s.server.life); errors.Is(err, heddle.ErrLocked) {
 		return nil, fmt.Errorf("session %s: %w. Only a run in the daemon, as with --detach, can be joined", s.place.ID, heddle.ErrLocked)
@@ -199,6 +207,11 @@ func (s *session) install(next *host.Session) (*loaded, error) {
 	l := &loaded{Session: next}
 	s.loaded.Store(l)
 	s.touch()
+	if s.server.config.Standing && !next.Held() {
+		due, err := l.Due()
+		s.complain(err)
+		s.arm(due)
+	}
 	return l, nil
 }
 
@@ -236,6 +249,9 @@ func (s *session) unload(ctx context.Context) error {
 		s.forget()
 		return errors.Join(err, os.RemoveAll(s.place.Dir))
 	}
+	if unset := s.leaveAlarm(l); unset != nil {
+		return errors.Join(err, unset) // it stays marked awake, which serves as well
+	}
 	// A command that was told to leave does not want a daemon to take its run over.
 	if d := s.summarise(context.WithoutCancel(ctx)); !s.server.config.Standing && l.marked || finished(d.Status) && !hadJobs {
 		s.server.config.Home.MarkAsleep(s.place)
@@ -251,6 +267,8 @@ func finished(status protocol.Status) bool {
 func (s *session) forget() {
 	s.deleted, s.env = true, nil
 	s.server.config.Home.MarkAsleep(s.place)
+	s.complain(s.server.config.Home.SetAlarm(s.place, time.Time{}))
+	s.arm(time.Time{})
 	s.server.mu.Lock()
 	defer s.server.mu.Unlock()
 	delete(s.server.sessions, s.place.ID)
@@ -263,5 +281,6 @@ func (s *session) drain(ctx, grace context.Context) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.arm(time.Time{})
 	return s.unload(ctx)
 }

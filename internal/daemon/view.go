@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/feature/jobs"
@@ -25,6 +26,8 @@ type view struct {
 	settings host.Settings
 	strands  func() ([]record.StrandInfo, error)
 	context  func(strand string) (record.Context, error)
+	// due is set only in a view of a loaded session.
+	due func() (time.Time, error)
 	// loaded says that this server has the session, and driven that some process is running it.
 	loaded, driven bool
 	// jobs counts those that this server is running.
@@ -46,7 +49,7 @@ func (s *session) read(ctx context.Context, f func(view) error) error {
 
 func (s *session) view(l *loaded) view {
 	return view{
-		History: l.History, place: s.place, settings: l.Settings(), loaded: true, jobs: l.Jobs.Running(), driven: l.driven.Load(), lacks: *cmp.Or(s.lacks.Load(), new("")),
+		History: l.History, due: l.Due, place: s.place, settings: l.Settings(), loaded: true, jobs: l.Jobs.Running(), driven: l.driven.Load(), lacks: *cmp.Or(s.lacks.Load(), new("")),
 		strands: func() ([]record.StrandInfo, error) { return l.Live(), nil },
 		context: func(strand string) (record.Context, error) { return l.On(strand).Context() },
 	}
@@ -162,6 +165,11 @@ func (v view) state() (state protocol.State, err error) {
 	for i, job := range state.Jobs {
 		if job.Status == record.JobRunning && !v.loaded && !v.driven {
 			state.Jobs[i].Status = record.JobLost // as the next open will record
+		}
+	}
+	if v.due != nil {
+		if state.Due, err = v.due(); err != nil {
+			return state, err
 		}
 	}
 	state.Grants, err = permissions.Grants(v.History)

@@ -91,7 +91,7 @@ func (t *txn) apply(w Write) (err error) {
 			return err
 		}
 	}
-	if len(t.runs) == 0 {
+	if !t.drives {
 		return nil
 	}
 	return t.proceed()
@@ -115,6 +115,7 @@ func (e *Engine) admit(plan func(*txn) error) (record.Seq, error) {
 	}
 	seq, err := t.commit()
 	if seq != 0 {
+		e.admitted++
 		e.hub.changed()
 	}
 	return seq, err

@@ -25,8 +25,6 @@ type Config struct {
 	Retry             planner.RetryPolicy
 	// Held keeps every effect from starting.
 	Held bool
-	// Seam is nil, except in simulation.
-	Seam Seam
 }
 
 // Seam lets a simulation choose the order of outcomes, and fail commits.
@@ -35,6 +33,13 @@ type Seam interface {
 	Settle(effect string)
 	// Commit stands in for each commit.
 	Commit(tx store.Tx, commit func(store.Tx) (record.Seq, error)) (record.Seq, error)
+}
+
+type seamKey struct{}
+
+// WithSeam returns a context in which each engine that is opened has that seam.
+func WithSeam(ctx context.Context, seam Seam) context.Context {
+	return context.WithValue(ctx, seamKey{}, seam)
 }
 
 // DefaultRetry rides out about a minute of failures.
@@ -52,6 +57,8 @@ type Feature struct {
 	AroundTool                      func(context.Context, tool.Call, tool.Handler) (tool.Result, error)
 	Recovered                       func(tool.Result) tool.Result
 	OnUsage                         func(record.Charge)
+	Due                             func() (time.Time, error)
+	Tend                            func(context.Context) error
 }
 
 // Hook is called at a boundary of a run.

@@ -22,13 +22,18 @@ func (e *Engine) pause() <-chan struct{} {
 	e.paused = true
 	for _, s := range e.strands {
 		if s.state.Working() {
-			if e.nextCommit == nil {
-				e.nextCommit = make(chan struct{})
-			}
-			return e.nextCommit
+			return e.committed()
 		}
 	}
 	return nil
+}
+
+// committed returns what the next commit closes. The caller holds the lock.
+func (e *Engine) committed() <-chan struct{} {
+	if e.nextCommit == nil {
+		e.nextCommit = make(chan struct{})
+	}
+	return e.nextCommit
 }
 
 // Err says why the engine takes no more work, or is nil.

@@ -26,6 +26,8 @@ type Engine struct {
 	store  *store.Store
 	tools  *toolbox
 	hub    hub
+	// seam is nil, except in simulation.
+	seam Seam
 
 	// life is the parent of every effect's context.
 	life context.Context
@@ -53,6 +55,9 @@ type Engine struct {
 	windows map[string]int
 	// reported is closed once the usage hooks have seen every charge so far.
 	reported chan struct{}
+	tending  tending
+	// admitted counts the commits from outside.
+	admitted int
 }
 
 // Open opens the session at path. It is paused until [Engine.Proceed], an input or a resumption.
@@ -61,16 +66,21 @@ func Open(ctx context.Context, path string, config Config) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	tending, err := newTending(config.Features)
+	if err != nil {
+		return nil, err
+	}
 	st, err := store.Open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	e := &Engine{
-		config: config, store: st, tools: tools, paused: true,
+		config: config, store: st, tools: tools, tending: tending, paused: true,
 		done: make(chan struct{}), drained: make(chan struct{}),
 		running: map[*job]bool{}, waiters: map[record.RunID]*waiter{}, windows: map[string]int{},
 		inquiries: map[record.EntryID]*inquiry{},
 	}
+	e.seam, _ = ctx.Value(seamKey{}).(Seam)
 	if e.strands, err = loadStrands(&st.Reader); err == nil {
 		e.lastEntry, err = st.LastEntry()
 	}
@@ -79,7 +89,7 @@ func Open(ctx context.Context, path string, config Config) (*Engine, error) {
 	}
 	e.life, e.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	if _, err := e.admit((*txn).voidOrphans); err != nil {
-		return nil, errors.Join(err, e.Close(ctx))
+		return nil, errors.Join(err, e.Abandon(ctx))
 	}
 	return e, nil
 }
@@ -106,6 +116,7 @@ func (e *Engine) halt(cause error) {
 	if e.halted == nil {
 		e.halted = cause
 		e.stop(cause)
+		e.tending.stop()
 		close(e.done)
 		for _, w := range e.waiters {
 			w.err = cause
@@ -113,6 +124,14 @@ func (e *Engine) halt(cause error) {
 		}
 		clear(e.waiters)
 	}
+}
+
+// Abandon is Close for an engine whose features are not all open, and so cannot say what is due.
+func (e *Engine) Abandon(ctx context.Context) error {
+	e.mu.Lock()
+	e.tending.left = &dueAt{err: ErrClosed}
+	e.mu.Unlock()
+	return e.Close(ctx)
 }
 
 // Close refuses new work, cancels what is running, and waits for it until ctx
@@ -133,8 +152,11 @@ func (e *Engine) Close(ctx context.Context) error {
 	case <-ctx.Done():
 	}
 
+	due, unknown := e.Due()
+
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	e.tending.left = &dueAt{due, unknown}
 	e.halt(ErrClosed)
 	var err error
 	if first {

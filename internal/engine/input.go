@@ -42,8 +42,8 @@ type (
 )
 
 func (d Delivery) do(t *txn) (err error) {
-	if !slices.Contains([]record.Delivery{record.Prompt, record.Steer, record.FollowUp}, d.How) {
-		return record.Invalidf("unknown delivery %q; use prompt, steer or follow_up", d.How)
+	if !slices.Contains([]record.Delivery{record.Prompt, record.Steer, record.FollowUp, record.Aside, record.Nudge}, d.How) {
+		return record.Invalidf("unknown delivery %q; use prompt, steer, follow_up, aside or nudge", d.How)
 	}
 	if d.Input.Parts, err = inputParts(d.Input.Parts); err != nil {
 		return err
@@ -72,7 +72,8 @@ func (a Abort) do(t *txn) error    { return t.step(a.Run.Strand(), planner.Abort
 // drive plans an event that asks for work, and notes its run for the receipt.
 func (t *txn) drive(strand string, event planner.Event) error {
 	plan, err := t.plan(strand, event)
-	t.runs = append(t.runs, plan.Run)
+	_, input := event.(planner.Admit)
+	t.runs, t.drives = append(t.runs, plan.Run), t.drives || !input || plan.Run != ""
 	return err
 }
 

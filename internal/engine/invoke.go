@@ -17,6 +17,9 @@ import (
 // next time that the session is opened.
 func (j *job) invoke(ctx context.Context, inv planner.Invoke) planner.Event {
 	t := j.e.tools.find(inv.Call.Name, j.strand.config.Tools)
+	if t != nil && !t.offeredTo(j.name) {
+		t = nil
+	}
 	switch {
 	case t == nil && inv.Interrupted && !inv.ReplaySafe:
 		return planner.Returned{Index: inv.Index, Lost: true}
@@ -65,7 +68,7 @@ func (j *job) invoke(ctx context.Context, inv planner.Invoke) planner.Event {
 
 func (j *job) unknownTool(name string) tool.Result {
 	var names []string
-	for _, spec := range j.e.tools.specs(j.strand.config.Tools) {
+	for _, spec := range j.e.tools.specs(j.strand.config.Tools, j.e.tools.withheld(j.name)) {
 		names = append(names, spec.Name)
 	}
 	return tool.Errorf("There is no tool named %q. The tools are: %s.", name, strings.Join(names, ", "))

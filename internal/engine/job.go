@@ -79,8 +79,8 @@ func (e *Engine) spawn(j *job, what string, work func(context.Context) planner.E
 	go func() {
 		event := work(ctx)
 		cancel(nil)
-		if e.config.Seam != nil {
-			e.config.Seam.Settle(j.String())
+		if e.seam != nil {
+			e.seam.Settle(j.String())
 		}
 		e.mu.Lock()
 		defer e.mu.Unlock()

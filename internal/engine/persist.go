@@ -3,6 +3,7 @@ package engine
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -107,7 +108,9 @@ func loadStrands(r *store.Reader) (strands, error) {
 			return nil, fmt.Errorf("the session is damaged at register %s: %w", reg.Key, err)
 		}
 	}
-	for name, s := range strands {
+	for _, name := range slices.Sorted(maps.Keys(strands)) {
+		s := strands[name]
+		strands.adopt(s)
 		if run := s.state.Run; run != nil && run.Phase == planner.Calling {
 			if err := loadBatch(r, &run.Batch, results[name]); err != nil {
 				return nil, err

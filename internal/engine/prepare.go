@@ -16,8 +16,8 @@ import (
 // an event only if that left something to commit, which an ordinary step does not.
 func (j *job) prepare(ctx context.Context, r planner.Request, head model.Model, current record.Pin) (_ planner.Event, err error) {
 	var pin *record.Pin
-	if info := head.Info(); j.strand.basis == "" || j.strand.basisOf != info {
-		j.strand.basis, j.strand.basisOf = j.basis(info), info
+	if now := (grounds{head.Info(), j.e.tools.withheld(j.name)}); j.strand.basis == "" || j.strand.basisOf != now {
+		j.strand.basis, j.strand.basisOf = j.basis(now), now
 	}
 	if j.strand.basis != current.Basis {
 		pin, err = j.newPin(ctx, head.Info(), current)
@@ -34,10 +34,16 @@ func (j *job) prepare(ctx context.Context, r planner.Request, head model.Model, 
 	return nil, err
 }
 
+// grounds is what a pin depends on that can change while a strand's settings do not.
+type grounds struct {
+	model    model.Info
+	withheld withheld
+}
+
 // basis is a digest of the settings whose change calls for a new pin.
-func (j *job) basis(m model.Info) string {
-	c := j.strand.config
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %q %q %q", m.Name, m.Thinking, m.ContextWindow, j.e.config.Instructions, c.Instructions, c.Dir, j.e.tools.specs(c.Tools)))
+func (j *job) basis(g grounds) string {
+	c, m := j.strand.config, g.model
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %q %q %q", m.Name, m.Thinking, m.ContextWindow, j.e.config.Instructions, c.Instructions, c.Dir, j.e.tools.specs(c.Tools, g.withheld)))
 	return hex.EncodeToString(sum[:12])
 }
 
@@ -47,7 +53,7 @@ func (j *job) newPin(ctx context.Context, m model.Info, current record.Pin) (*re
 	sections, err := j.gather(ctx, func(f Feature) TextHook { return f.Instructions })
 	sections = nonBlank(append(append([]string{j.e.config.Instructions}, sections...), j.strand.config.Instructions))
 	return &record.Pin{
-		Model: m.Name, Window: m.ContextWindow, System: strings.Join(sections, "\n\n"), Tools: j.e.tools.specs(j.strand.config.Tools),
+		Model: m.Name, Window: m.ContextWindow, System: strings.Join(sections, "\n\n"), Tools: j.e.tools.specs(j.strand.config.Tools, j.strand.basisOf.withheld),
 		Imageless: current.Imageless, Basis: j.strand.basis,
 	}, err
 }

@@ -91,7 +91,7 @@ func (a *asker) await(ctx context.Context, ask tool.Ask) (*record.Answer, error)
 	case <-ctx.Done():
 	case <-a.ctx.Done():
 	}
-	if seam := a.e.config.Seam; seam != nil {
+	if seam := a.e.seam; seam != nil {
 		seam.Settle("a question of " + a.String())
 	}
 	return a.take(ctx, q)

@@ -26,6 +26,9 @@ func (j *job) request(ctx context.Context, r planner.Request) (event planner.Eve
 	if ctx.Err() != nil {
 		return planner.Dropped{Charges: j.charges}
 	}
+	if limit, ok := errors.AsType[planner.Limit](err); ok && len(j.charges) == 0 {
+		return planner.Halted{Limit: limit}
+	}
 	return planner.Failed{Err: failure(err), Charges: j.charges, Jitter: rand.Float64()}
 }
 
@@ -96,7 +99,9 @@ func (j *job) sighted(chain []model.Model, w *window.Window) ([]model.Model, err
 // attempt sends one request, and adds it to the job's charges however it ends.
 func (j *job) attempt(ctx context.Context, m model.Model, req model.Request, purpose record.Purpose, emit func(model.Delta)) (reply model.Reply, err error) {
 	info := m.Info()
-	req.MaxOutput = j.e.budget(info).Output
+	if most := j.e.budget(info).Output; req.MaxOutput <= 0 || most > 0 && most < req.MaxOutput {
+		req.MaxOutput = most
+	}
 	err = guard(func() (err error) {
 		if reply, err = m.Generate(ctx, req, emit); err == nil {
 			reply.Message = cleanReply(reply.Message)

@@ -12,7 +12,6 @@ import (
 	"github.com/heddle-agent/heddle/internal/planner"
 	"github.com/heddle-agent/heddle/internal/store"
 	"github.com/heddle-agent/heddle/internal/window"
-	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -36,9 +35,11 @@ type strand struct {
 	window *window.Window
 	// resultRoom is the [tool.Call.Room] of the last reply's calls.
 	resultRoom atomic.Int64
-	// basis caches the digest that a pin must have to stay in force with that model.
+	// basis caches the digest that a pin must have to stay in force on those grounds.
 	basis   string
-	basisOf model.Info
+	basisOf grounds
+	// attached are the children that its runs wait for.
+	attached []*strand
 }
 
 type strands map[string]*strand
@@ -145,21 +146,24 @@ func (t *txn) create(n NewStrand) error {
 	case t.e.strands[n.Name] != nil || t.changes[n.Name] != nil:
 		return fmt.Errorf("strand %q: %w", n.Name, ErrStrandExists)
 	}
+	if parent := n.Config.Parent; parent != "" && t.e.strands[parent] == nil && t.changes[parent] == nil {
+		return fmt.Errorf("the parent of strand %q: %w: %q", n.Name, ErrNoStrand, parent)
+	}
 	place, err := locate(t.e.Reader(), n.From)
 	if err != nil {
 		return err
 	}
 	empty := planner.Strand{Name: n.Name}
-	c := &change{strand: &strand{state: empty}, state: empty.At(place.Place)}
+	c := &change{strand: &strand{state: empty, config: record.StrandConfig{Parent: n.Config.Parent, Detached: n.Config.Detached}}, state: empty.At(place.Place)}
 	if c.state.Inputs, err = retiredInputs(t.e.Reader(), n.Name); err != nil {
 		return err
 	}
-	t.changes[n.Name] = c
+	t.changes[n.Name], t.created = c, append(t.created, c.strand)
 	place.restore(n.Name, t.tx.Registers)
 	return Configure{n.Name, n.Config}.do(t)
 }
 
-// Configure replaces the settings of an idle strand.
+// Configure replaces the settings of an idle strand, but for its place in the family.
 type Configure struct {
 	Strand string
 	Config record.StrandConfig
@@ -177,6 +181,7 @@ func (c Configure) do(t *txn) error {
 			return record.Invalidf("strand %q: the agent has no tool %q", c.Strand, name)
 		}
 	}
+	c.Config.Parent, c.Config.Detached = change.strand.config.Parent, change.strand.config.Detached
 	text, err := store.Encode(c.Config)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/heddle-agent/heddle/internal/planner"
@@ -75,11 +76,28 @@ func (b *toolbox) add(feature string, t tool.Tool) error {
 	return nil
 }
 
+func (t *offered) offeredTo(strand string) (yes bool) {
+	return t.Offered == nil || guard(func() error { yes = t.Offered(strand); return nil }) == nil && yes
+}
+
+// withheld names tools, each between spaces, in a form that can be compared.
+type withheld string
+
+// withheld asks which tools a strand is not to have now. The caller holds no lock.
+func (b *toolbox) withheld(strand string) (names withheld) {
+	for _, t := range b.inOrder {
+		if !t.offeredTo(strand) {
+			names += withheld(" " + t.Name + " ")
+		}
+	}
+	return names
+}
+
 // specs describes the tools that a strand may use. Nil allows all.
-func (b *toolbox) specs(allowed []string) []model.ToolSpec {
+func (b *toolbox) specs(allowed []string, less withheld) []model.ToolSpec {
 	var specs []model.ToolSpec
 	for _, t := range b.inOrder {
-		if b.find(t.Name, allowed) != nil {
+		if b.find(t.Name, allowed) != nil && !strings.Contains(string(less), " "+t.Name+" ") {
 			specs = append(specs, model.ToolSpec{Name: t.Name, Description: t.Description, Schema: t.Schema})
 		}
 	}
@@ -101,7 +119,7 @@ func (b *toolbox) traits(calls []model.Call) []planner.Traits {
 			traits[i].ReplaySafe = true // it will only be refused
 			continue
 		}
-		traits[i].ReplaySafe = t.ReplaySafe
+		traits[i].ReplaySafe, traits[i].Patient = t.ReplaySafe, t.ReplaySafe && t.Patient
 		if t.Claim != nil && guard(func() error { traits[i].Claim = t.Claim(call.Args); return nil }) != nil {
 			traits[i].Claim = tool.Claim{Resource: tool.Everything, Write: true}
 		}

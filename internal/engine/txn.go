@@ -21,6 +21,10 @@ type txn struct {
 	changes map[string]*change
 	// runs are those that the txn has asked for.
 	runs []record.RunID
+	// drives says that it has asked for more than asides.
+	drives bool
+	// created has the strands that it makes.
+	created []*strand
 	// unpause lets every strand go on, from this commit.
 	unpause bool
 }
@@ -72,20 +76,23 @@ func (t *txn) plan(name string, event planner.Event) (planner.Plan, error) {
 	if err != nil {
 		return planner.Plan{}, err
 	}
-	plan, err := planner.Step(planner.Env{
+	env := planner.Env{
 		Now:       time.Now().UTC(),
 		LastEntry: t.e.lastEntry + record.EntryID(len(t.tx.Entries)),
 		Paused:    t.e.paused && !t.unpause,
 		Reviewed:  t.e.config.Held || slices.ContainsFunc(t.e.config.Features, func(f Feature) bool { return f.RunEnd != nil }),
 		Retry:     t.e.config.Retry,
-	}, c.state, event)
+	}
+	t.kin(c.strand, &env)
+	wasOpen := c.state.Run != nil
+	plan, err := planner.Step(env, c.state, event)
 	if err != nil {
 		return plan, fmt.Errorf("strand %s: %w", name, err)
 	}
 	c.state, c.effects = plan.Strand, append(c.effects, plan.Effects...)
 	t.tx.Entries = append(t.tx.Entries, plan.Entries...)
 	t.tx.Charges = append(t.tx.Charges, plan.Charges...)
-	return plan, nil
+	return plan, t.spread(c.strand, wasOpen, plan)
 }
 
 // proceed ends the engine's pause. It comes last in a txn, so that an input is
@@ -128,6 +135,9 @@ func (t *txn) commit() (record.Seq, error) {
 			c.strand.window = nil
 		}
 	}
+	for _, s := range t.created {
+		e.strands.adopt(s)
+	}
 	for i := range t.tx.Entries {
 		e.announce(&t.tx.Entries[i])
 	}
@@ -138,6 +148,9 @@ func (t *txn) commit() (record.Seq, error) {
 		for _, effect := range c.effects {
 			e.launch(c.strand, effect)
 		}
+	}
+	if seq != 0 || t.unpause {
+		e.rouse()
 	}
 	return seq, nil
 }
@@ -151,8 +164,8 @@ func (t *txn) write() (record.Seq, error) {
 	switch {
 	case t.tx.Empty():
 		return 0, nil
-	case t.e.config.Seam != nil:
-		return t.e.config.Seam.Commit(t.tx, t.e.store.Commit)
+	case t.e.seam != nil:
+		return t.e.seam.Commit(t.tx, t.e.store.Commit)
 	}
 	return t.e.store.Commit(t.tx)
 }

@@ -52,3 +52,23 @@ func (e *Engine) waiter(run record.RunID) (*waiter, error) {
 		return &waiter{outcome: *outcome}, nil
 	}
 }
+
+// Steered returns once an input is waiting to join the strand's open run.
+func (e *Engine) Steered(ctx context.Context, name string) error {
+	for {
+		e.mu.Lock()
+		s, err := e.strands.find(name)
+		steered, next := err == nil && s.state.Steered(), e.committed()
+		e.mu.Unlock()
+		if steered || err != nil {
+			return err
+		}
+		select {
+		case <-next:
+		case <-e.done:
+			return e.Err()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -15,10 +15,7 @@ func (d Dir) MarkAwake(s Session) error {
 	if err != nil {
 		return err
 	}
-	if err = os.Mkdir(dir, 0o700); err == nil {
-		err = syncDir(string(d))
-	}
-	if err == nil || errors.Is(err, fs.ErrExist) {
+	if err = d.makeDir(dir); err == nil {
 		err = os.Symlink(target, filepath.Join(dir, s.ID))
 	}
 	if err == nil || errors.Is(err, fs.ErrExist) {
@@ -28,6 +25,16 @@ func (d Dir) MarkAwake(s Session) error {
 		return d.Unwritable(err)
 	}
 	return nil
+}
+
+// makeDir makes a directory in the state directory, durably, unless it is there.
+func (d Dir) makeDir(dir string) error {
+	if err := os.Mkdir(dir, 0o700); errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return syncDir(string(d))
 }
 
 // MarkAsleep undoes MarkAwake. A mark that is left behind costs only a look at the session.

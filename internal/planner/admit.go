@@ -28,16 +28,28 @@ type Admit struct {
 
 func (a Admit) apply(s *step) error {
 	open := s.run()
+	if a.Delivery == record.Nudge {
+		if a.Delivery = record.Steer; s.stopped() {
+			a.Delivery = record.Aside
+		}
+	}
 	switch {
+	case open == nil && a.Delivery == record.Aside:
+		s.writeInput(a.Input)
+		return nil
 	case open != nil && a.Delivery == record.Prompt:
 		return ErrBusy
 	case open != nil && len(s.Strand.Queue) >= MaxQueue:
 		return ErrQueueFull
 	}
 	s.Strand.Inputs++
-	q := record.Queued{Number: s.Strand.Inputs, Input: a.Input}
-	// A run that is being aborted can take nothing more, so a steer follows it.
-	if open != nil && !open.Aborted && a.Delivery == record.Steer {
+	q := record.Queued{Number: s.Strand.Inputs, Input: a.Input, Aside: a.Delivery == record.Aside}
+	if q.Aside {
+		s.Strand.Queue = append(s.Strand.Queue, q)
+		return nil
+	}
+	// A run that is stopping can take nothing more, so a steer follows it.
+	if open != nil && !open.Stopping() && a.Delivery == record.Steer {
 		open.Limits = cmp.Or(a.Input.Limits, open.Limits)
 		s.Run = open.ID
 	} else {
@@ -55,6 +67,14 @@ func (a Admit) apply(s *step) error {
 		s.start(q.Run)
 	}
 	return nil
+}
+
+// stopped reports whether the strand should stay as it is until somebody asks otherwise.
+func (s *step) stopped() bool {
+	if run := s.run(); run != nil && (!run.Quiet || run.Aborted) {
+		return run.Stopping()
+	}
+	return s.Strand.Stopped || s.run() == nil && len(s.Strand.Queue) > 0
 }
 
 // Resume goes on with whatever the strand has left: its open run, or else its held queue.
@@ -152,20 +172,26 @@ func (s *step) start(id record.RunID) {
 	s.land()
 }
 
-// land moves the open run's own input and all steers into the tree, in the
-// order of their admission, and reports whether there were any.
+// land moves the open run's own input and all steers and asides into the tree,
+// in the order of their admission, and reports whether any was more than an aside.
 func (s *step) land() bool {
-	run, before := s.run(), len(s.Strand.Queue)
+	return s.landIf(func(q record.Queued) bool { return q.Run == "" || q.Run == s.run().ID })
+}
+
+func (s *step) landIf(due func(record.Queued) bool) (some bool) {
+	run := s.run()
 	s.Strand.Queue = slices.DeleteFunc(s.Strand.Queue, func(q record.Queued) bool {
-		if q.Run != "" && q.Run != run.ID {
+		if !due(q) {
 			return false
 		}
 		s.writeInput(q.Input)
-		run.Quiet = false
+		if !q.Aside {
+			run.Quiet, some = false, true
+		}
 		if !q.Input.Note {
 			run.Streak = Streak{} // a person's word gives the model a fresh start
 		}
 		return true
 	})
-	return len(s.Strand.Queue) < before
+	return some
 }

@@ -20,10 +20,10 @@ func (s *step) advanceAsk() bool {
 	switch {
 	case run.Aborted:
 		return s.end(record.Aborted, "")
-	case run.Quiet && !s.Strand.Compact && !s.steered():
+	case run.Quiet && !s.Strand.Compact && !s.Strand.Steered():
 		return s.end(record.Completed, "")
-	case run.limit() != "":
-		return s.end(record.Limited, run.limit())
+	case s.limit() != "":
+		return s.end(record.Limited, s.limit())
 	case run.Ask.NotBefore.After(s.env.Now):
 		s.begin(Sleep{Until: run.Ask.NotBefore})
 	case !s.env.Paused:
@@ -35,19 +35,6 @@ func (s *step) advanceAsk() bool {
 		run.Ask.Sent = s.begin(request)
 	}
 	return false
-}
-
-// limit says which of its limits the run has reached, if any.
-func (r *Run) limit() string {
-	switch l := r.Limits; {
-	case l.Steps > 0 && r.Steps >= l.Steps:
-		return fmt.Sprintf("the run reached its step limit of %d", l.Steps)
-	case l.CostUSD > 0 && r.Totals.CostUSD >= l.CostUSD:
-		return fmt.Sprintf("the run reached its cost limit of $%g", l.CostUSD)
-	case l.CostUSD > 0 && r.Uncosted:
-		return "the run has a cost limit, but a reply's cost is unknown, since its server reported no usage or its model has no price; lift the limit to go on"
-	}
-	return ""
 }
 
 // settle notes that the effect of Asking or Ending has answered.
@@ -71,6 +58,21 @@ type Dropped struct{ Charges []record.Charge }
 
 func (d Dropped) apply(s *step) error {
 	s.settle(d.Charges)
+	return nil
+}
+
+// Halted answers a [Request] that a hook would not have sent.
+type Halted struct{ Limit Limit }
+
+// Limit is a hook's reason for ending its run as limited.
+type Limit string
+
+func (l Limit) Error() string { return string(l) }
+
+func (h Halted) apply(s *step) error {
+	if !s.settle(nil).Aborted {
+		s.end(record.Limited, string(h.Limit))
+	}
 	return nil
 }
 

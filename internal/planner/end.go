@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/heddle-agent/heddle/record"
@@ -11,9 +12,11 @@ func (s *step) advanceEnding() bool {
 	switch {
 	case run.Aborted:
 		return s.end(record.Aborted, "")
-	case s.steered():
+	case s.Strand.Steered():
 		s.keepGoing()
 		return true
+	case s.awaits():
+		return false
 	case !s.env.Reviewed:
 		return s.end(record.Completed, "")
 	}
@@ -21,8 +24,9 @@ func (s *step) advanceEnding() bool {
 	return false
 }
 
-func (s *step) steered() bool {
-	return slices.ContainsFunc(s.Strand.Queue, func(q record.Queued) bool { return q.Run == "" })
+// Steered reports whether an input is waiting that keeps the open run going.
+func (s Strand) Steered() bool {
+	return slices.ContainsFunc(s.Queue, func(q record.Queued) bool { return q.Run == "" && !q.Aside })
 }
 
 func (s *step) keepGoing() {
@@ -44,13 +48,15 @@ func (r Reviewed) apply(s *step) error {
 	for _, note := range r.Notes {
 		s.writeInput(note)
 	}
-	switch {
+	switch limit, limited := errors.AsType[Limit](r.Err); {
 	case run.Aborted:
+	case limited:
+		s.end(record.Limited, string(limit))
 	case r.Err != nil:
 		s.end(record.Failed, r.Err.Error())
-	case len(r.Notes) > 0 || s.steered():
+	case len(r.Notes) > 0 || s.Strand.Steered():
 		s.keepGoing()
-	default:
+	case !s.awaits(): // or else a child began meanwhile, and the hooks have their say again after it
 		s.end(record.Completed, "")
 	}
 	return nil
@@ -58,9 +64,20 @@ func (r Reviewed) apply(s *step) error {
 
 // end closes the run and starts the next. An abort holds the queue instead: whoever
 // stopped the run does not expect what was lined up behind it to start.
+// It reports false if the run must first outlast its children.
 func (s *step) end(status record.Status, reason string) bool {
 	run := s.run()
-	if status != record.Aborted {
+	if run.Aborted {
+		status, reason = record.Aborted, ""
+	}
+	if s.awaits() {
+		s.enter(Joining)
+		run.Status, run.Reason = status, reason
+		return false
+	}
+	if status == record.Aborted {
+		s.landIf(func(q record.Queued) bool { return q.Aside })
+	} else {
 		s.land() // steers that came too late are there for the next run to read
 	}
 	s.write(record.Entry{Kind: record.KindEnd, Outcome: &record.Outcome{
@@ -69,7 +86,7 @@ func (s *step) end(status record.Status, reason string) bool {
 	if s.Strand.Run = nil; run.Quiet {
 		s.Strand.Compact = false
 	} else {
-		s.Strand.Last = run.ID
+		s.Strand.Last, s.Strand.Stopped = run.ID, status != record.Completed
 	}
 	if status != record.Aborted {
 		s.startNext()

@@ -33,6 +33,8 @@ type Strand struct {
 	Run    *Run            `json:"run,omitempty"`
 	Last   record.RunID    `json:"last,omitempty"`
 	Totals record.Totals   `json:"totals"`
+	// Stopped says that the last run did not complete.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // Phase is what a run is waiting for.
@@ -42,7 +44,8 @@ type Phase string
 const (
 	Asking  Phase = "asking"  // the model
 	Calling Phase = "calling" // a reply's calls
-	Ending  Phase = "ending"  // the hooks that may keep a run going
+	Ending  Phase = "ending"  // its children, and then the hooks that may keep it going
+	Joining Phase = "joining" // its children, which have been told to stop
 )
 
 // Run is an open run.
@@ -66,6 +69,10 @@ type Run struct {
 	// how often the output limit has broken it.
 	Answer string `json:"answer,omitempty"`
 	Cuts   int    `json:"cuts,omitempty"`
+
+	// Status and Reason are how a run that is Joining will end.
+	Status record.Status `json:"status,omitempty"`
+	Reason string        `json:"reason,omitempty"`
 
 	Ask   Ask   `json:"ask,omitzero"`
 	Batch Batch `json:"batch,omitzero"`
@@ -129,6 +136,7 @@ type Call struct {
 type Traits struct {
 	Claim      tool.Claim `json:"claim,omitzero"`
 	ReplaySafe bool       `json:"replay_safe,omitempty"`
+	Patient    bool       `json:"patient,omitempty"`
 }
 
 func (s Strand) clone() Strand {
@@ -150,10 +158,11 @@ func (s Strand) Pending(run record.RunID) bool {
 	return s.Run != nil && s.Run.ID == run || s.queued(run) >= 0
 }
 
-// Working reports whether this process is running a call that is not just waiting for an answer.
+// Working reports whether this process is running a call that would lose by being stopped.
+// One that only waits, for an answer or for something else, would not.
 func (s Strand) Working() bool {
 	return s.Run != nil && slices.ContainsFunc(s.Run.Batch.Calls, func(c Call) bool {
-		return c.busy && (!c.Waiting || slices.ContainsFunc(c.Asked, func(a Asked) bool { return a.Answer != nil }))
+		return c.busy && !c.Patient && (!c.Waiting || slices.ContainsFunc(c.Asked, func(a Asked) bool { return a.Answer != nil }))
 	})
 }
 

@@ -17,6 +17,10 @@ type Env struct {
 	// Reviewed says that there are run-end hooks. Without any, a run ends in the commit of its answer.
 	Reviewed bool
 	Retry    RetryPolicy
+	// Children says that an attached child has a run open.
+	Children bool
+	// Above has the budget of each ancestor's open run.
+	Above []Budget
 }
 
 // Plan is one transaction, and what to do once it is on disk.
@@ -96,6 +100,8 @@ func (s *step) advance() bool {
 	switch {
 	case run.Phase == Calling:
 		return s.advanceBatch()
+	case run.Phase == Joining:
+		return s.end(run.Status, run.Reason)
 	case run.busy:
 		return false
 	case run.Phase == Asking:
@@ -145,11 +151,13 @@ func (s *step) writeNote(text string) {
 }
 
 func (s *step) charge(charges ...record.Charge) {
-	run := s.run()
 	for _, c := range charges {
-		c.Strand, c.Run, c.Time = s.Strand.Name, run.ID, s.env.Now
-		run.Totals, s.Strand.Totals = run.Totals.With(c), s.Strand.Totals.With(c)
-		run.Uncosted = run.Uncosted || c.Attempt == record.AttemptAnswered && c.CostUSD == nil
+		c.Strand, c.Time = s.Strand.Name, s.env.Now
+		if run := s.run(); run != nil {
+			c.Run = run.ID
+			run.count(c)
+		}
+		s.Strand.Totals = s.Strand.Totals.With(c)
 		s.Charges = append(s.Charges, c)
 	}
 }

@@ -2,12 +2,14 @@ package protocol
 
 import "time"
 
-// Methods on the server itself. Both keep their form in every version.
+// Methods on the server itself. The first two keep their form in every version.
 const (
 	// DaemonStatus describes the server, and says who the caller is.
 	DaemonStatus Method[None, Daemon] = "daemon/status"
 	// DaemonStop makes the server drain and exit. Open runs go on at its next start.
 	DaemonStop Method[StopRequest, None] = "daemon/stop"
+	// DaemonReadAlarms is for a command that has run a session by itself, and left it with work that is due later.
+	DaemonReadAlarms Method[None, None] = "daemon/readAlarms"
 )
 
 // Daemon describes a server.

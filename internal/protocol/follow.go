@@ -1,6 +1,10 @@
 package protocol
 
-import "github.com/heddle-agent/heddle/record"
+import (
+	"time"
+
+	"github.com/heddle-agent/heddle/record"
+)
 
 // Methods that read a session.
 const (
@@ -60,6 +64,8 @@ type State struct {
 	Jobs []record.Job `json:"jobs,omitempty"`
 	// Grants is the approvals that the session remembers.
 	Grants []record.Grant `json:"grants,omitempty"`
+	// Due is when a session that is loaded next has work outside any run, such as a schedule's.
+	Due time.Time `json:"due,omitzero"`
 	// Present is who is attached.
 	Present []Presence `json:"present,omitempty"`
 }

@@ -1,4 +1,4 @@
-// Package sim holds the engine's simulation, which is all tests.
+// Package sim is for tests. [Sweep] crashes a feature at each commit; the rest is the engine's simulation.
 //
 // A seed gives a script: strands, inputs, and the model's replies to them. The
 // real engine plays it on a real session file, with a fake clock. Every request,

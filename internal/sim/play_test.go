@@ -221,7 +221,7 @@ func (p *play) reopen() {
 	for opened := false; !opened; {
 		p.locked(func() { p.dead = false })
 		var err error
-		p.engine, err = engine.Open(p.t.Context(), p.path, p.config())
+		p.engine, err = engine.Open(engine.WithSeam(p.t.Context(), p.world), p.path, p.config())
 		opened = p.acknowledged(err)
 	}
 	p.acknowledged(p.engine.Proceed())

@@ -3,7 +3,6 @@ package sim
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -19,8 +18,6 @@ import (
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
 )
-
-var errDead = errors.New("the simulated process is dead")
 
 // world is all that outlives a crash besides the session file: the provider, the
 // tools' effects, and what was seen to be wrong.
@@ -125,7 +122,7 @@ const hint = 30 * time.Second
 func (w *world) config() engine.Config {
 	return engine.Config{
 		Models: func(string) ([]model.Model, error) { return []model.Model{w.model("head"), w.model("spare")}, nil },
-		Retry:  engine.DefaultRetry(), Seam: w, CompactAt: w.script.compactAt(),
+		Retry:  engine.DefaultRetry(), CompactAt: w.script.compactAt(),
 		Features: []engine.Feature{{
 			Name: "sim", Tools: w.tools(),
 			Instructions: func(_ context.Context, t *engine.Turn) (string, error) { return t.Strand, nil },

@@ -1,0 +1,77 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/heddle-agent/heddle/internal/planner"
+)
+
+// adopt links a strand to its parent, once both are in the map.
+func (all strands) adopt(child *strand) {
+	if parent := all[child.config.Parent]; parent != nil && !child.config.Detached {
+		parent.attached = append(parent.attached, child)
+	}
+}
+
+// run is a strand's open run as the txn has it so far, or nil.
+func (t *txn) run(s *strand) *planner.Run {
+	if c := t.changes[s.state.Name]; c != nil {
+		return c.state.Run
+	}
+	return s.state.Run
+}
+
+// parent returns nil for a strand that has none.
+func (t *txn) parent(s *strand) *strand {
+	if c := t.changes[s.config.Parent]; c != nil {
+		return c.strand
+	}
+	return t.e.strands[s.config.Parent]
+}
+
+// attached lists a strand's attached children, with those that the txn creates.
+func (t *txn) attached(s *strand) []*strand {
+	all := slices.Clip(s.attached)
+	for _, child := range t.created {
+		if child.config.Parent == s.state.Name && !child.config.Detached {
+			all = append(all, child)
+		}
+	}
+	return all
+}
+
+// kin tells the planner of a strand's ancestors and children.
+func (t *txn) kin(s *strand, env *planner.Env) {
+	env.Children = slices.ContainsFunc(t.attached(s), func(child *strand) bool { return t.run(child) != nil })
+	for up := t.parent(s); up != nil; up = t.parent(up) {
+		if run := t.run(up); run != nil {
+			env.Above = append(env.Above, run.Budget())
+		}
+	}
+}
+
+// spread adds to the txn what a strand's plan means for its kin. So no crash can
+// part an abort from its children's, or a charge from the limits that it counts toward.
+func (t *txn) spread(s *strand, wasOpen bool, plan planner.Plan) error {
+	for up := t.parent(s); up != nil && len(plan.Charges) > 0; up = t.parent(up) {
+		if t.run(up) != nil {
+			if err := t.step(up.state.Name, planner.Billed{Charges: plan.Charges}); err != nil {
+				return err
+			}
+		}
+	}
+	for _, child := range t.attached(s) {
+		if run := t.run(s); run == nil || run.Quiet || !run.Stopping() {
+			break
+		}
+		if run := t.run(child); run != nil && !run.Aborted {
+			if err := t.step(child.state.Name, planner.Abort{Run: run.ID}); err != nil {
+				return err
+			}
+		}
+	}
+	if up := t.parent(s); up != nil && !s.config.Detached && wasOpen && t.run(s) == nil && t.run(up) != nil {
+		return t.step(up.state.Name, planner.Proceed{})
+	}
+	return nil
+}

@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
+)
+
+// Generate asks each model of a chain until one answers, outside any run, and charges every attempt to a strand.
+func (e *Engine) Generate(ctx context.Context, strand string, chain []model.Model, purpose record.Purpose, req model.Request) (reply model.Reply, err error) {
+	if _, err := e.Strand(strand); err != nil {
+		return reply, err
+	}
+	err = record.Invalidf("there is no model to ask")
+	for _, m := range chain {
+		if refusal := cmp.Or(e.Err(), ctx.Err()); refusal != nil {
+			return reply, refusal
+		}
+		j := &job{e: e}
+		reply, err = j.attempt(ctx, m, req, purpose, func(model.Delta) {})
+		if unrecorded := e.charge(strand, j.charges); err == nil || unrecorded != nil {
+			return reply, unrecorded
+		}
+	}
+	return reply, err
+}
+
+// charge commits even while the engine is waiting to close, since the money is spent.
+func (e *Engine) charge(strand string, charges []record.Charge) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.halted != nil || e.closing && len(e.running) == 0 {
+		return e.refusal()
+	}
+	t := e.begin()
+	if err := t.step(strand, planner.Charged{Charges: charges}); err != nil {
+		return err
+	}
+	_, err := t.commit()
+	e.hub.changed()
+	return err
+}
