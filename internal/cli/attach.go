@@ -138,7 +138,7 @@ func (a *attachment) begin(ctx context.Context) error {
 		_, err := a.find(ctx, a.live.Strand)
 		return err
 	}
-	a.sys.say("session %s · %s · %s · attached as %s", a.id, transcript.Line(s.State.Session.Title, 50), status(s.State.Session), s.Role)
+	a.sys.say("session %s · %s · %s · attached as %s", a.id, transcript.Line(s.State.Session.Title, 50), transcript.Status(s.State.Session), s.Role)
 	if a.feed.answers && a.sys.onTerminal() {
 		a.sys.say("type to steer; /help lists the commands")
 	}

@@ -116,7 +116,7 @@ func (t target) lend(ctx context.Context) error {
 	if t.joined != "" {
 		return nil
 	}
-	return do(ctx, t, protocol.SessionOpen, protocol.OpenRequest{Session: t.id, Env: t.sys.Env, IfWaiting: true})
+	return client.Lend(ctx, t, t.id, t.sys.Env)
 }
 
 // do makes a request whose result is of no use.

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/heddle-agent/heddle/internal/client"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/record"
@@ -17,8 +18,8 @@ func (sys System) jobsCommand() *cobra.Command {
 	kill := sys.onSession(&cobra.Command{
 		Use: "kill ID JOB", Short: "End a job, and all that it started", Example: "  heddle sessions jobs kill k3x9 JOB",
 	}, ifRunning, func(ctx context.Context, t target, args []string) error {
-		before, _ := protocol.JobRead.Call(ctx, t, protocol.JobReadRequest{Ref: t.ref(), Job: args[0]}) // the kill reports what matters
-		return sys.done(do(ctx, t, protocol.JobKill, protocol.JobRef{Mutation: t.mutation(), Job: args[0]}), "%s", killed(args[0], before.Job))
+		before, err := client.KillJob(ctx, t, protocol.JobRef{Mutation: t.mutation(), Job: args[0]})
+		return sys.done(err, "%s", transcript.Killed(args[0], before))
 	})
 	return family("jobs", "List, read, write to and kill background jobs", sys.jobsListCommand, sys.jobReadCommand(), sys.jobWriteCommand(), kill)
 }
@@ -27,23 +28,8 @@ func (sys System) jobsListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list [ID]", Short: "List the jobs that are running, and the latest that have ended", Example: "  heddle sessions jobs list k3x9"}
 	return listing(sys, cmd, func(s protocol.State) []record.Job { return s.Jobs },
 		table[record.Job]{"no jobs", "JOB STRAND STARTED STATUS COMMAND", func(j record.Job) []string {
-			return []string{j.ID, j.Strand, humanize.Time(j.Started), jobStatus(j), transcript.Line(j.Command, 80)}
+			return []string{j.ID, j.Strand, humanize.Time(j.Started), transcript.JobStatus(j), transcript.Line(j.Command, 80)}
 		}})
-}
-
-// killed says what a kill did to a job, given how that stood before.
-func killed(id string, before record.Job) string {
-	if before.Status == "" || before.Status == record.JobRunning {
-		return "killed " + id
-	}
-	return id + " had already ended: " + jobStatus(before)
-}
-
-func jobStatus(j record.Job) string {
-	if j.Status == record.JobExited {
-		return fmt.Sprint("exited ", j.Code)
-	}
-	return string(j.Status)
 }
 
 func (sys System) jobReadCommand() *cobra.Command {
@@ -54,11 +40,8 @@ func (sys System) jobReadCommand() *cobra.Command {
 	cursor := cmd.Flags().Int64("cursor", 0, "start at `N`, where an earlier read ended")
 	asJSON := addJSONFlag(cmd, "one page, as a JSON object with the next cursor")
 	return sys.onSession(cmd, ifRunning, func(ctx context.Context, t target, args []string) error {
-		// A job may print faster than this reads, so only so many pages are taken.
-		const maxPages = 256
-		req := protocol.JobReadRequest{Ref: t.ref(), Job: args[0], Cursor: *cursor}
-		for page := 1; ; page++ {
-			out, err := protocol.JobRead.Call(ctx, t, req)
+		var last record.JobOutput
+		for out, err := range client.JobOutput(ctx, t, protocol.JobReadRequest{Ref: t.ref(), Job: args[0], Cursor: *cursor}) {
 			if err != nil {
 				return err
 			} else if *asJSON {
@@ -66,11 +49,12 @@ func (sys System) jobReadCommand() *cobra.Command {
 			} else if out.Skipped > 0 {
 				sys.say("%s here are no longer kept", transcript.Count(out.Skipped, "byte"))
 			}
-			_, err = fmt.Fprint(sys.Stdout, transcript.Safe(out.Text))
-			if req.Cursor = out.Cursor; err != nil || !out.More || page == maxPages {
-				return sys.done(err, "%s; to read on from here: --cursor %d", jobStatus(out.Job), out.Cursor)
+			if _, err := fmt.Fprint(sys.Stdout, transcript.Safe(out.Text)); err != nil {
+				return err
 			}
+			last = out
 		}
+		return sys.done(nil, "%s; to read on from here: --cursor %d", transcript.JobStatus(last.Job), last.Cursor)
 	})
 }
 

@@ -2,12 +2,11 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/heddle-agent/heddle/internal/client"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/record"
@@ -51,29 +50,8 @@ func (sys System) diffCommand() *cobra.Command {
 		case len(changes.Files)+len(changes.Uncovered) == 0:
 			sys.say("the session has changed no file")
 		}
-		return sys.print(describeFiles(changes, true, false)...)
+		return sys.print(transcript.Files(changes, true, false)...)
 	})
-}
-
-// describeFiles gives a line for each file, and its diff if that is wanted.
-func describeFiles(changes record.FileChanges, diffs, forced bool) (lines []string) {
-	for _, f := range changes.Files {
-		line := fmt.Sprintf("%-6s %s", f.Action, transcript.Exact(f.Path))
-		if f.Conflict != "" && forced {
-			line += " (conflict, forced: " + transcript.Line(f.Conflict, 200) + ")"
-		} else if f.Conflict != "" {
-			line = "keep   " + transcript.Exact(f.Path) + " (conflict: " + transcript.Line(f.Conflict, 200) + ")"
-		} else if f.Mixed {
-			line += " (mixed: some of this may be someone else's)"
-		}
-		if lines = append(lines, line); diffs && f.Diff != "" {
-			lines = append(lines, strings.TrimSuffix(f.Diff, "\n"))
-		}
-	}
-	for _, u := range changes.Uncovered {
-		lines = append(lines, "not covered: "+transcript.Exact(u.Path)+" ("+transcript.Line(u.Why, 200)+")")
-	}
-	return lines
 }
 
 type rewindFlags struct {
@@ -122,7 +100,10 @@ func (f rewindFlags) rewind(ctx context.Context, t target) error {
 	} else if plan.Refusal != "" {
 		defer t.sys.say("%s", plan.Refusal)
 	}
-	lines := f.describe(plan)
+	lines := transcript.RewindPlan(f.RewindRequest, plan, f.dryRun)
+	if transcript.LeavesConflicts(f.RewindRequest, plan) {
+		lines = append(lines, "Files in conflict are left alone; --force overwrites them, and saves what they hold.")
+	}
 	switch {
 	case f.json && f.dryRun:
 		return jsonLines(t.sys.Stdout).Encode(plan)
@@ -138,31 +119,21 @@ func (f rewindFlags) rewind(ctx context.Context, t target) error {
 		return err
 	}
 
-	// Only what was shown may happen, though an input or an edit has come since.
-	if f.Digest = plan.Files.Digest; !f.Undo {
-		f.To = &plan.To
-	}
-	did, err := protocol.RewindApply.Call(ctx, t, f.RewindRequest)
+	did, err := client.Rewind(ctx, t, f.RewindRequest, plan)
 	switch {
 	case err != nil:
 		return err
 	case f.json:
 		return jsonLines(t.sys.Stdout).Encode(did)
-	case did.Redo:
-		t.sys.say("the rewind is made again")
 	case f.Undo:
-		t.sys.say("the rewind is undone")
+		t.sys.say("%s", transcript.Rewound(f.RewindRequest, did))
 	default:
 		t.sys.say("rewound; to take that back: heddle sessions rewind %s --undo", t.id)
-		if f.leavesConflicts(did) {
+		if transcript.LeavesConflicts(f.RewindRequest, did) {
 			t.sys.say("to overwrite the files in conflict: heddle sessions rewind %s --to %d --force%s", t.id, did.To, f.scope())
 		}
 	}
 	return nil
-}
-
-func (f rewindFlags) leavesConflicts(r protocol.Rewound) bool {
-	return !f.Force && slices.ContainsFunc(r.Files.Files, func(file record.FileChange) bool { return file.Conflict != "" })
 }
 
 // scope is the flags that say what is rewound.
@@ -176,32 +147,4 @@ func (f rewindFlags) scope() (flags string) {
 		flags += " --strand " + f.Strand
 	}
 	return flags
-}
-
-func (f rewindFlags) describe(plan protocol.Rewound) (lines []string) {
-	where := fmt.Sprint("entry ", plan.To)
-	if plan.To == 0 {
-		where = "the start"
-	}
-	switch {
-	case plan.Redo:
-		lines = append(lines, "Making the latest rewind again.")
-	case f.Undo:
-		lines = append(lines, "Undoing the latest rewind.")
-	case f.Conversation:
-		lines = append(lines, "The conversation goes back to "+where+".")
-	default:
-		lines = append(lines, "The files go back to "+where+", and the conversation stays.")
-	}
-	if plan.Input != "" {
-		lines = append(lines, "It loses this input, and all after it:", "> "+strings.ReplaceAll(strings.TrimSpace(plan.Input), "\n", "\n> "))
-	}
-	if len(plan.Files.Files) == 0 {
-		lines = append(lines, "No file changes.")
-	}
-	lines = append(lines, describeFiles(plan.Files, f.dryRun, f.Force)...)
-	if f.leavesConflicts(plan) {
-		lines = append(lines, "Files in conflict are left alone; --force overwrites them, and saves what they hold.")
-	}
-	return lines
 }

@@ -71,7 +71,7 @@ func (sys System) listCommand() *cobra.Command {
 			return err
 		}
 		t := table[protocol.Session]{sys.noSessions(s, req), "ID UPDATED STATUS WORKSPACE TITLE", func(s protocol.Session) []string {
-			return []string{s.ID, humanize.Time(s.Updated), status(s), transcript.Line(sys.tilde(s.Workspace), 60), cmp.Or(transcript.Line(s.Title, 50), s.Problem)}
+			return []string{s.ID, humanize.Time(s.Updated), transcript.Status(s), transcript.Line(sys.tilde(s.Workspace), 60), cmp.Or(transcript.Line(s.Title, 50), s.Problem)}
 		}}
 		err = t.print(sys, sessions, *asJSON)
 		for _, s := range sessions {
@@ -94,17 +94,6 @@ func (sys System) noSessions(s server, req protocol.ListRequest) string {
 		return "no sessions of your own; for those shared with you, add --server " + strings.Join(joined.names(), " or ")
 	}
 	return "no sessions yet; start one with `heddle run PROMPT`"
-}
-
-func status(s protocol.Session) string {
-	text := string(s.Status)
-	if s.Archived {
-		text += ", archived"
-	}
-	if s.Activity != "" {
-		text += " (" + transcript.Line(s.Activity, 40) + ")"
-	}
-	return text
 }
 
 // mutationCommand makes a request that takes only a session.

@@ -94,14 +94,14 @@ func (p *historyPrinter) print(w io.Writer, item protocol.Item) {
 	case item.Entry != nil:
 		p.Add(*item.Entry)
 	case s != nil && p.Markdown:
-		fmt.Fprintln(w, transcript.Safe("# Session "+s.ID+"\n\n"+s.Model+" · "+transcript.Spending(s.Totals)))
+		fmt.Fprintln(w, transcript.Heading(*s))
 	case s != nil:
 		field := func(name, value string) {
 			if value != "" {
 				fmt.Fprintf(w, "%-10s %s\n", name, transcript.Line(value, 1000))
 			}
 		}
-		field("session", s.ID+", "+status(*s))
+		field("session", s.ID+", "+transcript.Status(*s))
 		field("title", s.Title)
 		field("workspace", s.Workspace)
 		field("branch", s.Branch)

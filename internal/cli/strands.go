@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -19,16 +20,11 @@ func (sys System) strandsListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list [ID]", Short: "List a session's strands", Example: "  heddle sessions strands list k3x9"}
 	return listing(sys, cmd, func(s protocol.State) []protocol.Strand { return s.Strands },
 		table[protocol.Strand]{"no strands yet", "NAME STATUS MODEL DIR TOOLS", func(s protocol.Strand) []string {
-			state, tools := "idle", "all"
-			if len(s.Questions) > 0 {
-				state = "asking"
-			} else if s.Open != "" {
-				state = "has a run"
-			}
+			tools := "all"
 			if s.Config.Tools != nil {
 				tools = cmp.Or(strings.Join(s.Config.Tools, ","), "none")
 			}
-			return []string{s.Name, state, cmp.Or(s.Config.Model, "the session's"), cmp.Or(s.Config.Dir, "."), tools}
+			return []string{s.Name, transcript.StrandStatus(s), cmp.Or(s.Config.Model, "the session's"), cmp.Or(s.Config.Dir, "."), tools}
 		}})
 }
 

@@ -60,5 +60,5 @@ func (p *presence) list() []protocol.Presence {
 func (p *presence) attended() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.ContainsFunc(p.attached, func(a *attachment) bool { return a.Answers && atLeast(a.role(), protocol.Operator) })
+	return slices.ContainsFunc(p.attached, func(a *attachment) bool { return a.Answers && a.role().AtLeast(protocol.Operator) })
 }

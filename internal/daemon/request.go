@@ -160,7 +160,7 @@ func (r *request) allowed() error {
 // needs refuses a caller whose role is below least.
 func (r *request) needs(least protocol.Role, what string) error {
 	switch role := r.role(); {
-	case atLeast(role, least):
+	case role.AtLeast(least):
 		return nil
 	case role == anyone:
 		return protocol.CodeForbidden.Errorf("an invitation is good only for joining; run `heddle access join`")
@@ -169,9 +169,4 @@ func (r *request) needs(least protocol.Role, what string) error {
 	default:
 		return protocol.CodeForbidden.Errorf("an %s may not %s; the owner can make you %s with `heddle access set`", role, what, least)
 	}
-}
-
-func atLeast(role, least protocol.Role) bool {
-	order := []protocol.Role{anyone, protocol.Observer, protocol.Operator, protocol.Delegate, protocol.Owner}
-	return slices.Index(order, role) >= slices.Index(order, least)
 }

@@ -1,6 +1,9 @@
 package protocol
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Methods on who may do what. A client makes each secret itself and sends only its
 // digest, so that the server never holds one and a request can be sent again.
@@ -33,6 +36,12 @@ const (
 	// Owner is whoever can open the private socket, and may do everything.
 	Owner Role = "owner"
 )
+
+// AtLeast reports whether a role may do all that another may. The empty role is below the rest.
+func (r Role) AtLeast(least Role) bool {
+	order := []Role{Observer, Operator, Delegate, Owner}
+	return slices.Index(order, r) >= slices.Index(order, least)
+}
 
 // Sharing gives a role in a session.
 type Sharing struct {

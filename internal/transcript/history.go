@@ -109,6 +109,9 @@ func (p *Progress) brief(e record.Entry, streamed bool) []string {
 		return input(e.Author, body(*e.Message))
 	case e.Kind == record.KindReply && !streamed && body(*e.Message) != "":
 		return p.lines(e, indent(margin, body(*e.Message)))
+	case e.Kind == record.KindNote && e.Author == "shell": // a person's own command
+		command, _, _ := strings.Cut(e.Message.Text(), "\n")
+		return []string{Line(command, width)}
 	case e.Kind == record.KindEnd && e.Outcome.Reason != "":
 		return []string{"[" + Outcome(*e.Outcome) + "] " + Line(e.Outcome.Reason, 20*width)}
 	case e.Kind == record.KindEnd:

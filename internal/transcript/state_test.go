@@ -1,4 +1,4 @@
-package cli
+package transcript
 
 import (
 	"testing"
@@ -10,7 +10,7 @@ func TestOnlyARunningJobIsSaidToBeKilled(t *testing.T) {
 	for status, want := range map[record.JobStatus]string{
 		record.JobRunning: "killed j1", record.JobExited: "j1 had already ended: exited 0", record.JobLost: "j1 had already ended: lost",
 	} {
-		if got := killed("j1", record.Job{Status: status}); got != want {
+		if got := Killed("j1", record.Job{Status: status}); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
