@@ -165,7 +165,7 @@ func TestACommandThatACrashCutShortIsToldAsSuch(t *testing.T) {
 	w.until("it runs", func() bool { return w.read("ran") != "" })
 	w.must(w.server.known(s.Session).loaded.Load().Close()) // the store goes first, so no end is recorded
 	w.restart()
-	<-ended
+	w.is(<-ended != nil, true)
 	do(w, w.owner, protocol.SessionOpen, protocol.OpenRequest{Session: s.Session, Env: w.env})
 	w.has(w.heard(s), "may not have finished")
 	w.is(w.read("ran"), "once\n")

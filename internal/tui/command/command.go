@@ -4,6 +4,11 @@ package command
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
 
 	"github.com/heddle-agent/heddle/internal/protocol"
 )
@@ -37,20 +42,91 @@ type Model struct {
 type Command struct {
 	// Name has no slash. Args is how its arguments are written, in brackets if they are optional.
 	Name, Args, Help string
-	Run              func(ctx context.Context, env Env, args string) (Result, error)
+	// Least is the role that it takes. The server has the last word.
+	Least protocol.Role
+	Run   func(ctx context.Context, env Env, args string) (Result, error)
 }
 
-// All lists the commands.
+// All lists the commands, in the order that people see them.
 func All() []Command {
-	return []Command{{"quit", "", "Leave", func(context.Context, Env, string) (Result, error) { return Result{Quit: true}, nil }}}
+	const observer, operator, owner = protocol.Observer, protocol.Operator, protocol.Owner
+	return []Command{
+		{"help", "", "List the commands and the keys", "", help},
+		{"new", "", "Start a new session", owner, newSession},
+		{"sessions", "[all]", "Switch to another session", observer, sessions},
+		{"rename", "TITLE", "Give this session a title", operator, rename},
+		{"model", "[NAME]", "Change the model, thinking level or profile", operator, chooseModel},
+		{"mode", "[MODE]", "Change the mode: work, ask or plan", operator, mode},
+		{"diff", "", "Show what the session has done to files", observer, diff},
+		{"rewind", "[ENTRY]", "Take back the last input, and its changes", operator, rewind},
+		{"undo", "", "Take back the latest rewind", operator, undo},
+		{"tree", "", "Go back to any input, or to another branch", observer, tree},
+		{"fork", "", "Go on in a copy of this conversation", owner, fork},
+		{"strands", "[NAME]", "Switch to another strand", observer, strands},
+		{"resume", "", "Go on with a run that was stopped", operator, resume},
+		{"compact", "", "Summarise the history, to free the context", operator, compact},
+		{"context", "", "Show what fills the context window", observer, showContext},
+		{"cost", "", "Show the tokens and money spent", observer, cost},
+		{"permissions", "", "List and forget remembered approvals", observer, permissions},
+		{"jobs", "[JOB]", "List, read and kill background jobs", observer, jobs},
+		{"image", "PATH", "Attach an image to your next input", operator, image},
+		{"copy", "", "Copy the last answer", observer, copyAnswer},
+		{"export", "[FILE]", "Save the conversation as Markdown", observer, export},
+		{"quit", "", "Leave; work goes on", "", quit},
+	}
 }
 
 // Run runs a line that starts with a slash.
 func Run(ctx context.Context, env Env, line string) (Result, error) {
+	name, args := firstWord(strings.TrimPrefix(strings.TrimSpace(line), "/"))
+	c, err := find(name)
+	switch {
+	case err != nil:
+		return Result{}, err
+	case !env.Role.AtLeast(c.Least):
+		return Result{}, env.refusal("/"+c.Name, c.Least)
+	case c.Args == "" && args != "":
+		return Result{}, fmt.Errorf("/%s takes nothing after it; to send this to the model, start it with //", c.Name)
+	case c.Args != "" && c.Args[0] != '[' && args == "":
+		return Result{}, fmt.Errorf("/%s needs more; write it as /%[1]s %s", c.Name, c.Args)
+	}
+	return c.Run(ctx, env, args)
+}
+
+func find(typed string) (Command, error) {
+	name := strings.ToLower(typed)
+	if own, ok := map[string]string{"?": "help", "clear": "new", "exit": "quit"}[name]; ok { // habits from elsewhere
+		name = own
+	}
+	distance := func(c Command) int {
+		d := levenshtein.ComputeDistance(name[:min(len(name), width)], c.Name)
+		if strings.HasPrefix(c.Name, name) {
+			return min(d, 1)
+		}
+		return d
+	}
+	nearest := slices.MinFunc(All(), func(a, b Command) int { return distance(a) - distance(b) })
+	if nearest.Name != name {
+		return Command{}, fmt.Errorf("there is no command %.40q; did you mean /%s? /help lists them all", "/"+typed, nearest.Name)
+	}
+	return nearest, nil
+}
+
+func firstWord(text string) (word, rest string) {
+	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
+		return text[:i], strings.TrimSpace(text[i:])
+	}
+	return text, ""
+}
+
+func help(_ context.Context, env Env, _ string) (Result, error) {
+	var text strings.Builder
 	for _, c := range All() {
-		if "/"+c.Name == line {
-			return c.Run(ctx, env, "")
+		if env.Role == "" || env.Role.AtLeast(c.Least) { // before there is a session, there is no role
+			fmt.Fprintf(&text, "%-16s %s\n", "/"+c.Name+" "+c.Args, c.Help)
 		}
 	}
-	return Result{}, fmt.Errorf("there is no command %.40q", line)
+	return Result{Page: &Page{Title: "Help", Text: strings.TrimSpace(env.Keys + "\n\n" + text.String())}}, nil
 }
+
+func quit(context.Context, Env, string) (Result, error) { return Result{Quit: true}, nil }
