@@ -38,6 +38,16 @@ type Workspace interface {
 	Grep(ctx context.Context, request Grep) (Matches, error)
 	Glob(ctx context.Context, request Glob) (Files, error)
 
+	// Branch makes a tree, in which a strand can work without touching the files of others.
+	Branch(ctx context.Context, request Branch) (Tree, error)
+	// Patch returns what has changed in a tree and is not yet merged, with bounded diffs.
+	Patch(ctx context.Context, tree string) (record.FileChanges, error)
+	// Merge returns what it did. It is safe to repeat. A file that has a Conflict was
+	// left alone, and one that could not or may not be written is uncovered.
+	Merge(ctx context.Context, request Merge) (record.FileChanges, error)
+	// Discard deletes a tree. One that is already gone is no error.
+	Discard(ctx context.Context, tree string) error
+
 	// Vet returns rights as they must be granted and used: paths absolute with
 	// their links resolved, hosts as NAME:PORT, and Guarded set. It drops those
 	// that add nothing, and refuses what can never be granted.
