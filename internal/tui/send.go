@@ -154,20 +154,10 @@ func (a *app) cycleMode() tea.Cmd {
 	req := protocol.ModeRequest{Mutation: t.mutation(), Mode: nextMode(s.mode)}
 	return async(func() (protocol.None, error) { return protocol.SessionSetMode.Call(a.ctx, t.conn, req) }, func(_ protocol.None, err error) tea.Cmd {
 		if a.finish(err); err == nil {
-			s.mode, a.flash = req.Mode, describeMode(req.Mode)
+			s.mode, a.flash = req.Mode, string(req.Mode)+": "+transcript.Mode(req.Mode)
 		}
 		return nil
 	})
-}
-
-func describeMode(mode record.Mode) string {
-	switch mode {
-	case record.ModeAsk:
-		return "ask: each write and command asks you first"
-	case record.ModePlan:
-		return "plan: it reads, and changes nothing"
-	}
-	return "work: anything inside the jail, without asking"
 }
 
 func textOf(q record.Queued) string { return model.Message{Parts: q.Input.Parts}.Text() }
