@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -92,6 +93,9 @@ func planText(req protocol.RewindRequest, plan protocol.Rewound) string {
 		plan.Input = strings.Join(lines[:maxQuoted], "\n") + "\n…"
 	}
 	lines := transcript.RewindPlan(req, plan, false)
+	if files := len(plan.Files.Files) + len(plan.Files.Uncovered); files > 0 {
+		lines = slices.Insert(lines, len(lines)-files, "")
+	}
 	if plan.Refusal != "" {
 		lines = append([]string{transcript.Safe(plan.Refusal), ""}, lines...)
 	}

@@ -47,7 +47,7 @@ func showContext(ctx context.Context, env Env, _ string) (Result, error) {
 	lines := []string{"The model reads " + transcript.Context(record.Context{Used: c.Used, Window: c.Window}) + ".", ""}
 	for _, share := range c.Breakdown.Shares() {
 		if tokens := *share.Tokens; tokens > 0 {
-			lines = append(lines, fmt.Sprintf("%-10s %8d  %s", share.Name, tokens, strings.Repeat("█", min(bar, max(1, bar*tokens/c.Used)))))
+			lines = append(lines, fmt.Sprintf("%-14s %7d  %s", share.Name, tokens, strings.Repeat("█", min(bar, max(1, bar*tokens/c.Used)))))
 		}
 	}
 	if c.Threshold > 0 {
