@@ -83,7 +83,7 @@ func (sys System) terminal(cmd *cobra.Command, f *runFlags, prompt string) error
 		if config.Trust, config.History, err = owner.project(); err != nil {
 			return err
 		}
-		config.Host = owner.host()
+		config.Host = owner.host(cmd.Context())
 	}
 	left, err := sys.show(cmd.Context(), config)
 	for _, text := range left.Unsent {

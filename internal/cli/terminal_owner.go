@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/heddle-agent/heddle/internal/config"
 	"github.com/heddle-agent/heddle/internal/home"
@@ -27,10 +28,13 @@ type owner struct {
 	open  protocol.OpenRequest
 }
 
-func (o owner) host() tui.Host {
+// host starts to connect at once, so that a daemon comes up while the terminal is made ready.
+func (o owner) host(ctx context.Context) tui.Host {
+	connect := sync.OnceValues(func() (server, error) { return o.sys.local(ctx, onDemand) })
+	go connect() //nolint:errcheck // Connect reports it
 	return tui.Host{
-		Connect: func(ctx context.Context) (protocol.Conn, error) {
-			s, err := o.sys.local(ctx, onDemand)
+		Connect: func(context.Context) (protocol.Conn, error) {
+			s, err := connect()
 			return s.Conn, err
 		},
 		First: func(ctx context.Context, c protocol.Conn) (protocol.Opened, error) {

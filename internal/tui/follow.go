@@ -118,12 +118,13 @@ func (a *app) arrived(snapshot *protocol.Snapshot, first bool) tea.Cmd {
 		return nil
 	}
 	t := a.target()
-	return async(func() (protocol.None, error) { return protocol.SessionCheckJail.Call(s.life, t.conn, t.Ref) }, func(_ protocol.None, err error) tea.Cmd {
+	check := async(func() (protocol.None, error) { return protocol.SessionCheckJail.Call(s.life, t.conn, t.Ref) }, func(_ protocol.None, err error) tea.Cmd {
 		if err != nil && s == a.session && s.attached {
 			a.complain(err)
 		}
 		return nil
 	})
+	return after(frameTime, func() tea.Cmd { return check }) // the first frame goes ahead of it
 }
 
 // measure asks how full the context is, one request at a time.
