@@ -128,6 +128,16 @@ linters:
             - github.com/heddle-agent/heddle/internal/tui/
             - github.com/heddle-agent/heddle/model$
             - github.com/heddle-agent/heddle/record$
+        editors:
+          list-mode: lax
+          files: ["**/internal/acp/*.go", "!$test"]
+          deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
+          allow:
+            - github.com/heddle-agent/heddle/internal/client$
+            - github.com/heddle-agent/heddle/internal/protocol$
+            - github.com/heddle-agent/heddle/internal/transcript$
+            - github.com/heddle-agent/heddle/model$
+            - github.com/heddle-agent/heddle/record$
         wire:
           list-mode: lax
           files: ["**/internal/rpc/*.go", "**/internal/launch/*.go", "**/internal/access/*.go", "!$test"]

@@ -53,7 +53,7 @@ With no command, it opens in this terminal.`,
   heddle sessions attach "$(heddle run --detach "upgrade the dependencies")"`,
 		Version: version(), SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(sys.runCommand(), sys.demoCommand(), sys.sessionsCommand(), sys.accessCommand(), sys.daemonCommand(),
+	root.AddCommand(sys.runCommand(), sys.demoCommand(), sys.sessionsCommand(), sys.accessCommand(), sys.daemonCommand(), sys.acpCommand(),
 		sys.modelsCommand(), sys.loginCommand(), sys.trustCommand(), sys.doctorCommand(), sys.versionCommand())
 	sys.addTerminal(root)
 	root.SetArgs(sys.Args)
