@@ -90,9 +90,9 @@ func (sys System) terminal(cmd *cobra.Command, f *runFlags, prompt string) error
 		sys.say("not sent: %s", transcript.Line(text, 2000))
 	}
 	if left.Session != "" && left.Working {
-		sys.say("the work goes on; to get back to it: %s --session %s", back, left.Session)
+		sys.say("the work goes on; to get back to it:\n  %s --session %s", back, left.Session)
 	} else if left.Session != "" {
-		sys.say("to go on with this session: %s --session %s", back, left.Session)
+		sys.say("to go on with this session:\n  %s --session %s", back, left.Session)
 	}
 	return err
 }

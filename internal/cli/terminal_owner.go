@@ -92,7 +92,7 @@ func (o owner) survey() (models.Report, error) {
 func (o owner) models(context.Context) (list []command.Model, _ error) {
 	report, err := o.survey()
 	for _, m := range report.Models {
-		detail := fmt.Sprintf("%dk window", m.ContextWindow/1000)
+		detail := fmt.Sprintf("%dk", m.ContextWindow/1000)
 		if m.Prices != nil {
 			detail += fmt.Sprintf(" · $%.4g in, $%.4g out", m.Prices.Input, m.Prices.Output)
 		}

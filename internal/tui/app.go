@@ -62,7 +62,7 @@ func newApp(ctx context.Context, config Config) *app {
 		history, _ = composer.LoadHistory(config.History) // the UI is of use without it
 	}
 	a.composer = composer.New(composer.Config{
-		Theme: a.theme, History: history, Commands: suggestions(), Files: a.files, Environ: config.Environ, Dir: config.Dir,
+		Theme: a.theme, History: history, Commands: suggestions(), Files: a.files, Environ: config.Environ, Dir: config.Dir, Send: a.submit,
 	})
 	if config.First.Text != "" {
 		a.outbox = []chore{{Submit: config.First, literal: true}}

@@ -172,11 +172,11 @@ func (d *dialog) foot(a *app, height int) (v panel) {
 	t, ready := a.theme, a.guard.open() && d.hasFocus(a) && !d.busy
 	if d.reply != nil {
 		v.stack(composerPanel(d.reply, a.width, max(3, height)))
-		v.indent("  ", hints(t, a.width-2, true, "enter", "send", "esc", "back")...)
+		v.indent("  ", hints(t, a.width-2, "enter", "send", "esc", "back")...)
 		return v
 	}
 	if !d.hasFocus(a) && len(d.options) > 0 {
-		v.indent("  ", hints(t, a.width-2, true, "esc", "to answer; your draft is kept")...)
+		v.indent("  ", hints(t, a.width-2, "esc", "to answer; your draft is kept")...)
 		return v
 	}
 	rows := max(4, height)
@@ -195,9 +195,9 @@ func (d *dialog) foot(a *app, height int) (v panel) {
 	case !ready:
 		v.add("")
 	case d.options[d.at].consents && d.mustRead && !d.body.read && d.body.overflows():
-		v.indent("  ", hints(t, a.width-2, true, "↑↓", "choose", "enter", "read on", "esc", "refuse")...)
+		v.indent("  ", hints(t, a.width-2, "↑↓", "choose", "enter", "read on", "esc", "refuse")...)
 	default:
-		v.indent("  ", hints(t, a.width-2, true, "↑↓", "choose", "enter", "confirm", "esc", "refuse")...)
+		v.indent("  ", hints(t, a.width-2, "↑↓", "choose", "enter", "confirm", "esc", "refuse")...)
 	}
 	return v
 }

@@ -23,7 +23,7 @@ func (a *app) attach(opened protocol.Opened) tea.Cmd {
 	a.session.leave()
 	s := newSession(opened.ID)
 	s.life, s.leave = context.WithCancel(a.ctx)
-	s.warnings = opened.Warnings
+	s.you, s.warnings = a.link.you, opened.Warnings
 	a.session, a.browsing, a.flash = s, false, ""
 	a.pager.SetThread(s.thread())
 	t := a.target()

@@ -1,10 +1,14 @@
 package tui
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/heddle-agent/heddle/internal/tui/command"
 	"github.com/heddle-agent/heddle/internal/tui/picker"
@@ -12,7 +16,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/tui/theme"
 )
 
-// overlay covers the conversation and the composer, and takes all input.
+// overlay covers the composer and as much of the conversation as it needs, and takes all input.
 type overlay interface {
 	update(a *app, msg tea.Msg) tea.Cmd
 	view(a *app, height int) panel
@@ -44,6 +48,7 @@ func (p *page) update(a *app, msg tea.Msg) tea.Cmd {
 		return a.closeOverlay()
 	case "space":
 		p.body.by(p.body.page())
+		return nil
 	}
 	return a.hold(repeat)
 }
@@ -55,7 +60,31 @@ func (p *page) lines(t theme.Theme, width int) []string {
 	case command.Diff:
 		return render.Diff(t, p.Text, width)
 	}
-	return render.Plain(p.Text, width)
+	var v panel
+	for line := range strings.Lines(p.Text) {
+		line = strings.TrimSuffix(line, "\n")
+		if bar := strings.Index(line, "█"); bar >= 0 && ansi.StringWidth(line) <= width {
+			v.add(line[:bar] + t.Accent.Render(line[bar:]))
+		} else {
+			v.add(hanging(line, width)...)
+		}
+	}
+	return v.lines
+}
+
+// hanging wraps a line of a table within its last column.
+func hanging(line string, width int) []string {
+	gap := strings.LastIndex(line[:min(len(line), width/2)], "  ")
+	if gap < 0 || ansi.StringWidth(line) <= width || strings.Contains(line, "\t") {
+		return render.Plain(cmp.Or(line, " "), width)
+	}
+	margin := line[:gap+2]
+	indent := ansi.StringWidth(margin)
+	lines := render.Plain(line[gap+2:], width-indent)
+	for i := range lines {
+		lines[i], margin = margin+lines[i], strings.Repeat(" ", indent)
+	}
+	return lines
 }
 
 func (p *page) view(a *app, height int) (v panel) {
@@ -63,13 +92,15 @@ func (p *page) view(a *app, height int) (v panel) {
 	for _, action := range p.Actions {
 		keys = append(keys, action.Key, action.Label)
 	}
-	foot := hints(a.theme, a.width-2, len(keys) == 0 || a.guard.open(), append(keys, "esc", "close")...)
-	p.body.layOut(a.theme, a.width-2, p.lines)
+	foot := hints(a.theme, a.width-2, append(keys, "esc", "close")...)
+	if len(keys) > 0 && !a.guard.open() { // as in a dialog, keys are offered only once they are taken
+		clear(foot)
+	}
+	p.body.layOut(a.theme, a.width-3, p.lines)
 	v.add(rule(a.theme, a.theme.Title.Render(p.Title), a.width))
-	v.indent(" ", p.body.view(height-2-len(foot))...)
-	v.fill(height - 1 - len(foot))
+	v.indent("  ", p.body.view(height-2-len(foot))...)
 	v.add(rule(a.theme, styled(a.theme.Dim, p.body.position()), a.width))
-	v.indent(" ", foot...)
+	v.indent("  ", foot...)
 	return v
 }
 
@@ -83,7 +114,7 @@ type pick struct {
 func newPick(t theme.Theme, from command.Pick) *pick {
 	p := &pick{Pick: from, list: picker.New(t, from.Title, itemsOf(from.Items)), dark: t.Dark}
 	if from.Hint != "" {
-		p.list.SetHint(from.Hint)
+		p.list.SetHint(from.Hint + " · esc close")
 	}
 	if from.Start != "" { // the selection follows an ID from one list to the next
 		p.list.SetItems([]picker.Item{{ID: from.Start}})
@@ -134,8 +165,9 @@ func (p *pick) view(a *app, height int) panel {
 		p.dark = a.theme.Dark
 		p.list.SetTheme(a.theme)
 	}
-	p.list.SetSize(a.width, height)
+	p.list.SetSize(a.width, height-1)
 	v := panel{lines: p.list.View(), cursor: tea.NewCursor(p.list.Cursor())}
-	v.fill(height)
+	foot := len(v.lines) - 1
+	v.lines = slices.Insert(v.lines, foot, rule(a.theme, "", a.width))
 	return v
 }

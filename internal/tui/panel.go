@@ -75,13 +75,9 @@ func rule(t theme.Theme, title string, width int) string {
 }
 
 // hints lays out pairs of a key and what it does, on as many lines as they take.
-func hints(t theme.Theme, width int, live bool, pairs ...string) (lines []string) {
-	keyStyle := t.Accent
-	if !live {
-		keyStyle = t.Dim
-	}
+func hints(t theme.Theme, width int, pairs ...string) (lines []string) {
 	for i := 0; i < len(pairs); i += 2 {
-		hint := keyStyle.Render(pairs[i]) + " " + t.Dim.Render(pairs[i+1])
+		hint := t.Accent.Render(pairs[i]) + " " + t.Dim.Render(pairs[i+1])
 		if last := len(lines) - 1; last >= 0 && ansi.StringWidth(lines[last]+hint)+3 <= width {
 			lines[last] += t.Dim.Render(" · ") + hint
 		} else {

@@ -45,7 +45,7 @@ func (a *app) ask() tea.Cmd {
 		a.dialog = nil
 	} else {
 		q := questions[0]
-		if id := fmt.Sprint(a.session.id, "/", q.ID, "/", q.Digest); was == nil || was.id != id {
+		if id := fmt.Sprint(a.session.id, "/", q.ID, "/", q.Digest, "/", a.session.Role()); was == nil || was.id != id {
 			cmd = a.show(a.questionDialog(id, q.Pending))
 		}
 		a.dialog.aside = aside(q, a.session.strand, len(questions))

@@ -15,6 +15,8 @@ import (
 type session struct {
 	transcript.Conversation
 	id, strand string
+	// you is the server's name for the user.
+	you string
 	// life ends when the UI leaves the session.
 	life  context.Context
 	leave context.CancelFunc
@@ -61,6 +63,16 @@ func (s *session) shown() protocol.Strand {
 }
 
 func (s *session) stored() bool { return s.last != 0 }
+
+// Role follows a change that is made while the user is attached, which only the list of those present tells of.
+func (s *session) Role() protocol.Role {
+	for _, p := range s.State().Present {
+		if p.Name == s.you {
+			return p.Role
+		}
+	}
+	return s.Conversation.Role()
+}
 
 func (s *session) observing() bool { return s.Role() == protocol.Observer }
 

@@ -20,14 +20,14 @@ func (a *app) View() tea.View {
 	if a.width < 20 || a.height < 6 {
 		return v
 	}
-	var screen panel
-	if a.overlay != nil {
-		screen = a.overlay.view(a, a.height-1)
-	} else {
-		bottom := a.bottom()
-		screen = a.top(a.height - 1 - len(bottom.lines))
-		screen.stack(bottom)
+	var bottom panel
+	if a.overlay == nil {
+		bottom = a.bottom()
+	} else if bottom = a.overlay.view(a, a.height-1); len(bottom.lines) < a.height-1 {
+		bottom = framed("", bottom)
 	}
+	screen := a.top(a.height - 1 - len(bottom.lines))
+	screen.stack(bottom)
 	screen.fill(a.height - 1)
 	screen.add(a.status())
 	v.Content, v.Cursor = strings.Join(screen.lines, "\n"), screen.cursor
@@ -40,6 +40,8 @@ func (a *app) top(height int) (v panel) {
 		v = a.guidance()
 	} else if !a.session.stored() && a.dialog == nil {
 		v = a.welcome()
+	} else if a.Trust != nil {
+		v = a.heading()
 	}
 	if a.session.thread().Len() > 0 && len(v.lines) > height-6 {
 		v = panel{}

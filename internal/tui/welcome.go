@@ -25,7 +25,7 @@ func (a *app) welcome() panel {
 		{"enter", "send, or steer while it works"},
 		{"esc", "stop it"},
 		{"shift+tab", "switch among work, ask and plan"},
-		{"@  !  /", "name a file, run a shell command, list commands"},
+		{"@  !  /", "files, the shell, commands"},
 		{"ctrl+s", "go back to an earlier session"},
 		{"?", "all keys and commands"},
 	} {
@@ -49,7 +49,9 @@ func (a *app) guidance() panel {
 		for _, more := range way[2:] {
 			v.add("    " + t.Dim.Render(more))
 		}
-		v.add("")
+		if a.height >= 24 {
+			v.add("")
+		}
 	}
 	return v
 }

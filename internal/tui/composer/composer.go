@@ -22,6 +22,9 @@ type Config struct {
 	Files   func(ctx context.Context, query string) ([]string, error)
 	Environ []string // all that the editor and the clipboard's reader get
 	Dir     string   // where relative paths start
+	// Send, if it is set, takes a draft ahead of the next key, unless its images are still being read.
+	// Any other draft comes as a [Submit] message.
+	Send func(Submit) tea.Cmd
 }
 
 // Submit is a draft that was sent. Images stay behind when the text is a slash or shell command.
@@ -216,7 +219,7 @@ func (m *Model) submit(queue bool) tea.Cmd {
 	m.history.add(text)
 	m.menu.close()
 	m.draft.Reset("")
-	return func() tea.Msg {
+	gather := func() tea.Msg {
 		s := Submit{Text: text, Queue: queue}
 		for _, a := range images {
 			if image, err := a.wait(); err == nil {
@@ -228,6 +231,12 @@ func (m *Model) submit(queue bool) tea.Cmd {
 		}
 		return s
 	}
+	if m.config.Send != nil && !slices.ContainsFunc(images, func(a *attachment) bool { return a.loading }) {
+		if s, ok := gather().(Submit); ok {
+			return m.config.Send(s)
+		}
+	}
+	return gather
 }
 
 func problem(err error) tea.Cmd { return func() tea.Msg { return Problem{err} } }

@@ -174,7 +174,7 @@ func (m *Model) outputEnd(output string) []render.Row {
 func (m *Model) askedHead(b *transcript.Block) []render.Row {
 	question := span(opening(render.Nearby(b.Text, m.root)), "")
 	if b.Answer == nil {
-		return m.summed(span("?", m.ink.Warn+render.Bold), span("waiting for an answer", m.ink.Warn), question)
+		return m.summed(span("?", m.ink.Warn+render.Bold), span("waiting", m.ink.Warn), question)
 	}
 	question.Pen = m.ink.Dim
 	rows := m.summed(span("?", m.ink.Dim), m.verdict(*b.Answer), question)

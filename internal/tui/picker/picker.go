@@ -129,8 +129,9 @@ func (m *Model) View() []string {
 	var lines []string
 	if m.height > 2 {
 		count := m.count()
-		title := edit.Clip(m.title, m.width-len(count)-gap)
-		lines = append(lines, t.Title.Render(title)+t.Dim.Render(spaces(m.width-edit.Width(title)-len(count))+count))
+		room := m.width - len(count) - 2*gap
+		title := edit.Clip(m.title, room)
+		lines = append(lines, t.Border.Render("─ ")+t.Title.Render(title)+" "+t.Border.Render(strings.Repeat("─", room-edit.Width(title)))+" "+t.Dim.Render(count))
 	}
 	_, y := m.query.Cursor()
 	query := m.query.Row(y, t.Dim)
@@ -147,7 +148,7 @@ func (m *Model) View() []string {
 		}
 		rows[0] = t.Dim.Render(edit.Clip(empty, m.width))
 	}
-	lines = append(append(lines, rows...), t.Dim.Render(edit.Clip(m.hint, m.width)))
+	lines = append(append(lines, rows...), t.Dim.Render(spaces(gap)+edit.Clip(m.hint, m.width-gap)))
 	return lines[:min(len(lines), m.height)]
 }
 
