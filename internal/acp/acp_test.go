@@ -43,6 +43,9 @@ func TestATurnIsShownOnceAndReplayedTheSame(t *testing.T) {
 }
 
 func TestALongHistoryIsReplayedWhole(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it moves megabytes")
+	}
 	w := newWorld(t, saying("ok"))
 	e := w.open(record.ModeWork)
 	w.is(<-e.begin("first"), "end_turn")
