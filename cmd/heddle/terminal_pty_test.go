@@ -83,7 +83,7 @@ func (t *tty) text() string {
 
 // await returns once the text has been shown. Meanwhile it presses keys, if there are any, every few milliseconds.
 func (t *tty) await(text, keys string) {
-	t.B.Helper()
+	t.Helper()
 	for limit, tick := time.After(time.Minute), time.Tick(2*time.Millisecond); !strings.Contains(t.text(), text); {
 		select {
 		case <-t.wrote:

@@ -85,7 +85,6 @@ func TestTerminalCommands(t *testing.T) {
 	}
 	page("/diff", "+ new line")
 	page("/context", "system prompt")
-	page("/strands", "❯ ✓ main")
 	p.enter("/cost")
 	p.shows("tokens in")
 	p.enter("/export out.md")
@@ -124,4 +123,46 @@ func TestTerminalOfAMember(t *testing.T) {
 	watching.shows("What shall we do?")
 	watching.enter("from afar")
 	own.shows("Heard: from afar", "\n  bob\n")
+}
+
+func TestTerminalSwitchesStrands(t *testing.T) {
+	u, id := newSharer(t)
+	u.out("sessions", "strands", "create", id, "review")
+	p := u.terminal(80, 24, "--continue")
+	p.shows("Heard: hello")
+	p.press("C-t")
+	p.shows("Strands", "review")
+	p.enter("rev")
+	p.shows("strand review")
+	p.enter("aside")
+	p.answered("Heard: aside")
+	p.enter("/strands main")
+	u.lacks(p.drops("strand review"), "aside")
+}
+
+func TestTerminalSuspends(t *testing.T) {
+	p := newUser(t, parrot).pane(80, 24, "bash", "--norc")
+	p.enter(binary)
+	p.shows(ready)
+	p.text("kept")
+	p.shows("› kept")
+	p.press("C-z")
+	p.shows("Stopped")
+	p.is(p.format("#{alternate_on} #{mouse_any_flag}"), "0 0")
+	p.enter("fg")
+	p.shows("› kept", ready)
+}
+
+func TestTerminalSurvivesAnySize(t *testing.T) {
+	p := newUser(t, steps(call("fs_write", `{"path":"a.txt","content":"a\n"}`))).terminal(80, 24, "--mode", "ask", "write it")
+	for _, screen := range []struct{ keys, shows string }{{"", armed}, {"\x13", "Type to search"}, {"\x03?", "─ Help"}, {"\x03draft /\n\n\n", "draft is kept"}} {
+		p.text(screen.keys)
+		p.shows(screen.shows)
+		for _, size := range [][2]string{{"20", "6"}, {"2", "2"}, {"21", "8"}, {"79", "23"}} {
+			before := len(p.file("raw"))
+			p.tmux("resize-window", "-x", size[0], "-y", size[1])
+			p.await("a frame", func(string) bool { return len(p.file("raw")) > before })
+		}
+		p.shows(screen.shows, " ask · ")
+	}
 }

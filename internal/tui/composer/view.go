@@ -2,6 +2,7 @@ package composer
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/heddle-agent/heddle/internal/tui/edit"
 	"github.com/heddle-agent/heddle/internal/tui/theme"
@@ -90,8 +91,8 @@ func (m *Model) dim(text string) string {
 // chips names the latest images that fit, since Backspace takes the last, and counts the rest.
 func (m *Model) chips() string {
 	var line, named string
-	for i := len(m.images) - 1; i >= 0; i-- {
-		named = m.images[i].chip() + " " + named
+	for i, image := range slices.Backward(m.images) {
+		named = image.chip() + " " + named
 		longer := named
 		if i > 0 {
 			longer = fmt.Sprintf("+%d %s", i, named)

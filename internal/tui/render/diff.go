@@ -141,7 +141,11 @@ func (f diffFormat) layout(p painter, text string, width int) (rows []Row) {
 		case diffGap:
 			rows = append(rows, Row{Margin: Clip(width, Span{spaces(f.digits-1) + "⋮", p.Dim}).Spans})
 		case diffRemark:
-			rows = append(rows, Wrap(width, Span{line, p.Dim})...)
+			remark := Span{Text: line}
+			if strings.HasPrefix(line, `\`) { // about a last newline
+				remark.Pen = p.Dim
+			}
+			rows = append(rows, Wrap(width, remark)...)
 		case diffText:
 			rows = append(rows, f.text(p, line[min(1, len(line)):], number, width)...)
 		}

@@ -120,9 +120,10 @@ func cells(src []byte, line text.Segment) (all []text.Segment) {
 	line = trimmed(line.Start, line.Stop)
 	start := line.Start
 	for i := start; i < line.Stop; i++ {
-		if src[i] == '\\' {
+		switch src[i] {
+		case '\\':
 			i++
-		} else if src[i] == '|' {
+		case '|':
 			if i > line.Start {
 				all = append(all, trimmed(start, i))
 			}
