@@ -58,20 +58,23 @@ func change[P, R any](ctx context.Context, s *session, method protocol.Method[P,
 	if _, err := s.agent.reach(); err != nil {
 		return r, err
 	}
-	return method.Call(ctx, s.conn, params)
+	r, err = method.Call(ctx, s.conn, params)
+	return r, s.explain(err)
 }
 
 // lend gives the session the editor's keys, if it has none, as after a restart.
 func (s *session) lend() error {
 	_, err := change(s.life, s, protocol.SessionOpen, protocol.OpenRequest{Session: s.ref.Session, Env: s.agent.Env, IfWaiting: true})
-	return s.explain(err)
+	return err
 }
 
 // explain accounts for a session that has vanished.
 func (s *session) explain(err error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if protocol.CodeOf(err) == protocol.CodeNotFound && s.seen == 0 {
+	if err != nil && s.life.Err() != nil {
+		return context.Cause(s.life)
+	} else if protocol.CodeOf(err) == protocol.CodeNotFound && s.seen == 0 {
 		return protocol.CodeNotFound.Errorf("this session was still empty when the daemon stopped, and so was not kept; start a new one")
 	}
 	return err

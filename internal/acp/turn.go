@@ -142,7 +142,7 @@ func (s *session) input(parts []model.Part) (record.RunID, error) {
 	s.mu.Unlock()
 	req := protocol.SendRequest{StrandRef: protocol.StrandRef{Mutation: s.mutation()}, Input: record.Input{Parts: parts}}
 	started, err := protocol.InputSend.Call(s.life, s.conn, req)
-	if err != nil {
+	if err = s.explain(err); err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.sent = slices.DeleteFunc(s.sent, func(sent string) bool { return sent == text })
