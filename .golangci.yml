@@ -53,6 +53,7 @@ linters:
           files: ["**/internal/sandbox/**", "**/internal/config/*.go", "!$test"]
           deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
           allow:
+            - github.com/heddle-agent/heddle/internal/erase$
             - github.com/heddle-agent/heddle/internal/proxy$
             - github.com/heddle-agent/heddle/internal/sandbox/
             - github.com/heddle-agent/heddle/record$
@@ -70,6 +71,7 @@ linters:
           deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
           allow:
             - github.com/heddle-agent/heddle/internal/clip$
+            - github.com/heddle-agent/heddle/internal/erase$
             - github.com/heddle-agent/heddle/internal/picture$
             - github.com/heddle-agent/heddle/internal/sandbox
             - github.com/heddle-agent/heddle/model$
@@ -95,7 +97,10 @@ linters:
             - github.com/heddle-agent/heddle$
             - github.com/heddle-agent/heddle/coding/
             - github.com/heddle-agent/heddle/internal/feature/permissions/rules$
+            - github.com/heddle-agent/heddle/internal/feature/subagents/definition$
             - github.com/heddle-agent/heddle/internal/frame$
+            - github.com/heddle-agent/heddle/internal/frontmatter$
+            - github.com/heddle-agent/heddle/internal/toolname$
             - github.com/heddle-agent/heddle/internal/schemaerr$
             - github.com/heddle-agent/heddle/internal/proxy$
             - github.com/heddle-agent/heddle/internal/clip$

@@ -65,7 +65,12 @@ func (f *feature) sections(ctx context.Context, dir string) ([]section, error) {
 
 func (f *feature) environment(here place) string {
 	text := fmt.Sprintf("# Environment\nThe workspace root is %s, on %s. ", oneLine(f.info.Root), f.info.OS)
-	if here.moved {
+	if here.inTree() {
+		text = fmt.Sprintf("# Environment\nYour working directory is %s, on %s: commands, searches and relative paths start there. ", oneLine(here.Root), f.info.OS) +
+			fmt.Sprintf("It is a worktree, your own copy of the project in %s, which you can read but not change. ", oneLine(f.info.Root)) +
+			"If you are given a path in the project, use the same file in your copy. Files that git ignores were not copied. " +
+			"Your changes are handed back as a patch, so there is no need to commit.\n"
+	} else if here.moved {
 		text += fmt.Sprintf("Your working directory is %s: commands, searches and relative paths start there.\n", oneLine(here.Root))
 	} else {
 		text += "It is your working directory.\n"

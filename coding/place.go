@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"regexp"
+	"strings"
 
 	"github.com/heddle-agent/heddle/workspace"
 )
@@ -21,6 +22,9 @@ func (f *feature) at(dir string) place {
 	here.moved = here.Root != f.info.Root
 	return here
 }
+
+// inTree reports whether the strand works in a copy of the workspace.
+func (p place) inTree() bool { return p.Trees != "" && strings.HasPrefix(p.Root, p.Trees+"/") }
 
 // path is a model's path as the workspace should get it.
 func (p place) path(name string) string {

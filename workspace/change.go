@@ -67,7 +67,7 @@ func (l *Local) change(ctx context.Context, t target, decide func(version) ([]by
 	if strings.HasSuffix(t.name, "/") {
 		return Change{}, refusal(fmt.Errorf("%s names a directory; give the path of a file", t.name))
 	}
-	l, done, err := l.with(t.rights)
+	l, done, err := l.enter(ctx, t.name, t.rights)
 	if err != nil {
 		return Change{}, refusal(err)
 	}

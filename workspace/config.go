@@ -21,9 +21,9 @@ type Config struct {
 	// State is Heddle's state directory, which is hidden. The default is
 	// $HEDDLE_HOME, or else ~/.heddle.
 	State string
-	// Private holds the workspace's own temp and cache directories, and Blobs its
-	// saved output. By default each is a new directory that Close removes.
-	Private, Blobs string
+	// Private holds the workspace's own temp and cache directories, Blobs its saved
+	// output, and Trees its trees. By default each is a new directory that Close removes.
+	Private, Blobs, Trees string
 
 	// Environ is the user's environment; nil means this process's. Commands get
 	// it less anything that looks like a credential.
@@ -85,16 +85,17 @@ func (c Config) complete() (_ Config, scratch string, err error) {
 	if info, err := os.Stat(c.Root); err != nil || !info.IsDir() {
 		return c, "", fmt.Errorf("the workspace %s is not a directory; create it, or choose another", c.Root)
 	}
-	if c.Private == "" || c.Blobs == "" {
+	if c.Private == "" || c.Blobs == "" || c.Trees == "" {
 		if scratch, err = os.MkdirTemp("", "heddle-"); err != nil {
 			return c, "", err
 		}
 		c.Private = cmp.Or(c.Private, filepath.Join(scratch, "private"))
 		c.Blobs = cmp.Or(c.Blobs, filepath.Join(scratch, "blobs"))
+		c.Trees = cmp.Or(c.Trees, filepath.Join(scratch, "trees"))
 	}
 	// The jail can show commands only a directory that exists when it is built.
 	err = os.MkdirAll(c.Blobs, 0o700)
-	for _, path := range []*string{&c.Root, &c.Blobs, &c.Private, &c.State} {
+	for _, path := range []*string{&c.Root, &c.Blobs, &c.Private, &c.State, &c.Trees} {
 		if *path != "" && err == nil {
 			*path, err = filepath.Abs(*path)
 		}
@@ -104,7 +105,18 @@ func (c Config) complete() (_ Config, scratch string, err error) {
 			*path, err = filepath.EvalSymlinks(*path)
 		}
 	}
+	c.Trees = realName(c.Trees)
 	return c, scratch, err
+}
+
+// realName resolves the links in a path whose end need not exist.
+func realName(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	} else if dir := filepath.Dir(path); dir != path {
+		return filepath.Join(realName(dir), filepath.Base(path))
+	}
+	return path
 }
 
 func (c Config) getenv(name string) string {
@@ -117,7 +129,7 @@ func (c Config) getenv(name string) string {
 }
 
 func (c Config) info() Info {
-	return Info{Root: c.Root, Home: c.getenv("HOME"), OS: runtime.GOOS, Jailed: !c.Disabled, Network: c.Network || c.Disabled}
+	return Info{Root: c.Root, Home: c.getenv("HOME"), Trees: c.Trees, OS: runtime.GOOS, Jailed: !c.Disabled, Network: c.Network || c.Disabled}
 }
 
 func (c Config) sandbox() sandbox.Config {

@@ -29,7 +29,7 @@ func (l *Local) Glob(ctx context.Context, request Glob) (files Files, err error)
 	if err != nil {
 		return files, err
 	}
-	l, done, err := l.with(request.Rights)
+	l, done, err := l.enter(ctx, request.Path, request.Rights)
 	if err != nil {
 		return files, err
 	}

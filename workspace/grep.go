@@ -39,7 +39,7 @@ func (l *Local) Grep(ctx context.Context, request Grep) (matches Matches, err er
 	if err != nil {
 		return matches, err
 	}
-	l, done, err := l.with(request.Rights)
+	l, done, err := l.enter(ctx, request.Path, request.Rights)
 	if err != nil {
 		return matches, err
 	}

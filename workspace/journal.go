@@ -169,12 +169,12 @@ func (j *Journal) load(ctx context.Context) (err error) {
 }
 
 // holdsSecret reports whether [Config.Redact] would change content.
-func (j *Journal) holdsSecret(content []byte) bool {
-	if j.config.Redact == nil {
+func (l *Local) holdsSecret(content []byte) bool {
+	if l.config.Redact == nil {
 		return false
 	}
 	var redacted bytes.Buffer
-	w := j.config.Redact(&redacted)
+	w := l.config.Redact(&redacted)
 	_, err := w.Write(content)
 	return errors.Join(err, w.Close()) != nil || !bytes.Equal(redacted.Bytes(), content)
 }

@@ -61,7 +61,7 @@ func (c *journalCommand) reachesOut() bool {
 // Run implements [Workspace]. If the journal cannot be kept the command still
 // runs, since it may be what frees the disk, and a notice says so.
 func (j *Journal) Run(ctx context.Context, command Command, streams Streams) (Output, error) {
-	if command.ReadOnly {
+	if command.ReadOnly || j.treeAt(command.Dir) != "" || j.treeAt(tool.CallFrom(ctx).Dir) != "" {
 		return j.Local.Run(ctx, command, streams)
 	}
 	c := &journalCommand{Command: command, background: streams.Background, strands: strandsOf(ctx)}

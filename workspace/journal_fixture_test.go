@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/heddle-agent/heddle/internal/erase"
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/workspace/internal/tree"
 )
@@ -48,7 +49,7 @@ func newJournalled(tb testing.TB, options ...func(*Config)) *journalled {
 	tb.Cleanup(func() {
 		p.Close()
 		local.Close()
-		_ = removeScratch(home)
+		_ = erase.All(home)
 	})
 	if err := local.Check(tb.Context()); err != nil {
 		tb.Skip(err)

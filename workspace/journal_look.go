@@ -14,19 +14,22 @@ import (
 )
 
 func (j *Journal) newTree() *tree.Tree {
-	root := j.info.Root
-	ignores := gitignore.Git{Getenv: j.config.getenv, ReadFile: func(path string) string {
+	return j.picture(j.info.Root, j.limits, func(path string) bool { return path == j.dir || path == j.config.Trees || j.sandbox.Hidden(path) })
+}
+
+// picture returns an empty picture of a directory.
+func (l *Local) picture(root string, limits tree.Limits, hidden func(path string) bool) *tree.Tree {
+	ignores := gitignore.Git{Getenv: l.config.getenv, ReadFile: func(path string) string {
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
 			return "" // as most are, and asking the policy costs far more
 		}
-		return j.readSmall(path)
+		return l.readSmall(path)
 	}}
 	return tree.New(tree.Config{
-		Root: root, Limits: j.limits, Repository: ignores.Rules,
-		Hidden: func(path string) bool { return path == j.dir || j.sandbox.Hidden(path) },
+		Root: root, Limits: limits, Repository: ignores.Rules, Hidden: hidden,
 		Inherited: func() gitignore.Rules {
-			_, _ = j.resolve(root, sandbox.Read) // Hidden knows what the last resolve found
-			return j.rulesAbove(ignores, root, root)
+			_, _ = l.resolve(root, sandbox.Read) // Hidden knows what the last resolve found
+			return l.rulesAbove(ignores, root, root)
 		},
 	})
 }
@@ -43,50 +46,60 @@ func (j *Journal) look(ctx context.Context, span *journalSpan, except []snapshot
 		r.Event, r.Stamp, r.Strands = snapshot.Command, span.stamp, span.strands
 	}
 	var claimed []snapshot.Change
-	var borrowed []snapshot.Sum
 	for _, change := range r.Changes {
 		if slices.ContainsFunc(except, func(c snapshot.Change) bool { return c.Path == change.Path }) {
 			continue
 		}
 		change.Doubt = span.doubt
 		claimed = append(claimed, change)
-		if change.Before.Kind.HasContent() && !j.store.Has(change.Before.Sum) {
-			borrowed = append(borrowed, change.Before.Sum)
-		}
 	}
-	if r.Changes = claimed; len(borrowed) > 0 {
-		// What git cannot give is reported as missing by the rewind that wants it.
-		_ = repository.Fetch(borrowed, func(sum snapshot.Sum, content []byte) error {
-			_, err := j.store.Keep(snapshot.Version{Kind: snapshot.File, Sum: sum}, content)
-			return err
-		})
-	}
+	r.Changes = claimed
+	borrow(repository, j.store, claimed)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	return j.store.Append(r, slices.ContainsFunc(r.Changes, func(c snapshot.Change) bool { return c.Before.Kind.Known() && c.After.Kind.Known() }))
 }
 
+// borrow stores what git lent of the versions that changes replaced.
+// What it cannot give is reported as missing by whatever wants it.
+func borrow(repository *git.Repository, store *snapshot.Store, changes []snapshot.Change) {
+	var borrowed []snapshot.Sum
+	for _, change := range changes {
+		if change.Before.Kind.HasContent() && !store.Has(change.Before.Sum) {
+			borrowed = append(borrowed, change.Before.Sum)
+		}
+	}
+	if len(borrowed) > 0 {
+		_ = repository.Fetch(borrowed, func(sum snapshot.Sum, content []byte) error {
+			_, err := store.Keep(snapshot.Version{Kind: snapshot.File, Sum: sum}, content)
+			return err
+		})
+	}
+}
+
 func (j *Journal) repository(ctx context.Context) *git.Repository {
-	return &git.Repository{Context: ctx, Root: j.info.Root, Scratch: j.scratchRepository(), Top: j.top, Open: j.openFile, Find: j.findGit}
+	return j.repositoryAt(ctx, j.info.Root, j.scratchRepository())
 }
 
 func (j *Journal) scratchRepository() string { return filepath.Join(j.dir, "git") }
 
-func (j *Journal) top() string {
-	top, _ := repositoryOf(j.info.Root, j.info.Root)
-	return top
+func (l *Local) repositoryAt(ctx context.Context, root, scratch string) *git.Repository {
+	return &git.Repository{Context: ctx, Root: root, Scratch: scratch, Open: l.openFile, Find: l.findGit, Top: func() string {
+		top, _ := repositoryOf(root, root)
+		return top
+	}}
 }
 
-func (j *Journal) openFile(path string) (*os.File, error) {
-	f, err := j.open(path)
+func (l *Local) openFile(path string) (*os.File, error) {
+	f, err := l.open(path)
 	return f.File, err
 }
 
 // findGit passes over any git that a command could have written.
-func (j *Journal) findGit() (git.Program, error) {
-	return git.Find(j.config.Environ, func(path string) bool {
-		_, err := j.resolve(path, sandbox.Write)
+func (l *Local) findGit() (git.Program, error) {
+	return git.Find(l.config.Environ, func(path string) bool {
+		_, err := l.resolve(path, sandbox.Write)
 		return err == nil
 	})
 }

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -23,7 +24,7 @@ func (j *Journal) Edit(ctx context.Context, request Edit) (Change, error) {
 
 // tool makes a change once what it would replace is on disk.
 func (j *Journal) tool(ctx context.Context, name string, rights []record.Right, preview bool, apply func() (Change, error)) (change Change, err error) {
-	if preview {
+	if preview || j.treeAt(name) != "" {
 		return apply()
 	}
 	at, denied := j.writable(name, rights)
@@ -41,6 +42,27 @@ func (j *Journal) tool(ctx context.Context, name string, rights []record.Right, 
 			return apply()
 		}
 	}
+	if failure := j.recorded(ctx, func() (snapshot.Record, error) { return j.intent(at, granted) }, func() { change, err = apply() }); failure != nil {
+		return Change{}, refusal(fmt.Errorf("cannot save %s for a rewind: %w", j.info.Rel(at.Name), failure))
+	}
+	return change, err
+}
+
+// Merge implements [Workspace].
+func (j *Journal) Merge(ctx context.Context, request Merge) (record.FileChanges, error) {
+	return j.merge(ctx, request, func(changes []snapshot.Change, apply func()) error {
+		if len(changes) == 0 {
+			return nil
+		}
+		if err := j.recorded(ctx, func() (snapshot.Record, error) { return j.intents(changes) }, apply); err != nil {
+			return refusal(fmt.Errorf("cannot save the files for a rewind: %w", err))
+		}
+		return nil
+	})
+}
+
+// recorded calls apply once an intent is on disk, or says why it did not.
+func (j *Journal) recorded(ctx context.Context, capture func() (snapshot.Record, error), apply func()) error {
 	applied := false
 	failure := j.do(ctx, func(ctx context.Context) error {
 		if j.span != nil {
@@ -48,7 +70,7 @@ func (j *Journal) tool(ctx context.Context, name string, rights []record.Right, 
 				return err
 			}
 		}
-		intent, failure := j.intent(at, granted)
+		intent, failure := capture()
 		if intent.Strands = strandsOf(ctx); failure == nil {
 			failure = j.store.Append(intent, true)
 		}
@@ -56,13 +78,29 @@ func (j *Journal) tool(ctx context.Context, name string, rights []record.Right, 
 			return failure
 		}
 		applied = true
-		change, err = apply()
+		apply()
 		return j.finishTool(j.life, intent, snapshot.Sure)
 	})
-	if !applied {
-		return Change{}, refusal(fmt.Errorf("cannot save %s for a rewind: %w", j.info.Rel(at.Name), failure))
+	if applied {
+		return nil // if only its outcome was not recorded, the next turn finds it
 	}
-	return change, err // if only its outcome was not recorded, the next turn finds it
+	return failure
+}
+
+// intents captures the files that changes are about to be made to, which include any missing parents.
+func (j *Journal) intents(changes []snapshot.Change) (r snapshot.Record, err error) {
+	r = snapshot.Record{Event: snapshot.Intent, Stamp: j.now()}
+	for _, change := range changes {
+		var content []byte
+		if at, denied := j.admit(change.Path, false); denied == nil {
+			change.Before, content, _ = undo.Read(at)
+		}
+		if change.Before, err = j.store.Keep(change.Before, content); err != nil {
+			break
+		}
+		r.Changes = append(r.Changes, snapshot.Change{Path: change.Path, Before: change.Before})
+	}
+	return r, err
 }
 
 // intent captures a file, and notes those of its parents that are missing.
@@ -83,10 +121,13 @@ func (j *Journal) finishTool(ctx context.Context, intent snapshot.Record, doubt 
 	r := snapshot.Record{Event: snapshot.Tool, Stamp: intent.Stamp, Strands: intent.Strands}
 	for _, change := range intent.Changes {
 		at, denied := j.admit(change.Path, change.Granted)
-		if denied != nil {
+		var after snapshot.Version
+		var content []byte
+		if denied == nil {
+			after, content, _ = undo.Read(at)
+		} else if !errors.Is(denied, undo.ErrBehindLink) { // as when a link has replaced its directory
 			continue
 		}
-		after, content, _ := undo.Read(at)
 		after, err := j.store.Keep(after, content)
 		if err != nil {
 			return err

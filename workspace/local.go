@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"sync"
 	"syscall"
 
 	"github.com/heddle-agent/heddle/internal/clip"
+	"github.com/heddle-agent/heddle/internal/erase"
 	"github.com/heddle-agent/heddle/internal/sandbox"
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
@@ -32,6 +32,8 @@ type Local struct {
 	sandbox *sandbox.Sandbox
 	blobs   clip.Blobs
 	scratch string
+	// forest is nil in a tree's own workspace.
+	forest *forest
 
 	// changing serialises writes, from the look at a file to its replacement.
 	changing *sync.Mutex
@@ -45,11 +47,12 @@ var _ Workspace = (*Local)(nil)
 func Open(config Config) (*Local, error) {
 	config, scratch, err := config.complete()
 	l := &Local{config: config, info: config.info(), blobs: clip.Blobs(config.Blobs), scratch: scratch, changing: new(sync.Mutex), decoding: new(sync.Mutex)}
+	l.forest = &forest{open: map[string]*branch{}}
 	if err == nil {
 		l.sandbox, err = sandbox.Open(config.sandbox())
 	}
 	if err != nil {
-		return nil, errors.Join(err, removeScratch(scratch))
+		return nil, errors.Join(err, erase.All(scratch))
 	}
 	return l, nil
 }
@@ -62,10 +65,20 @@ func (l *Local) Check(ctx context.Context) error { return l.sandbox.Check(ctx) }
 
 // Rest releases the jail, and all else that an idle workspace can do without,
 // unless a command is running or has left a process. The next use builds them again.
-func (l *Local) Rest() (rested bool) { return l.sandbox.Rest() }
+func (l *Local) Rest() (rested bool) {
+	rested = l.sandbox.Rest()
+	for _, b := range l.forest.all(false) {
+		rested = b.Rest() && rested
+	}
+	return rested
+}
 
 // Vet implements [Workspace].
-func (l *Local) Vet(_ context.Context, rights []record.Right) ([]record.Right, error) {
+func (l *Local) Vet(ctx context.Context, rights []record.Right) ([]record.Right, error) {
+	l, err := l.at(ctx, "")
+	if err != nil {
+		return nil, err
+	}
 	return l.sandbox.Vet(rights)
 }
 
@@ -77,20 +90,15 @@ func (l *Local) with(rights []record.Right) (_ *Local, done func(), err error) {
 }
 
 // Close ends every process that commands left running.
-func (l *Local) Close() error { return errors.Join(l.sandbox.Close(), removeScratch(l.scratch)) }
-
-func removeScratch(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
+func (l *Local) Close() error {
+	branches := l.forest.all(true)
+	errs := make([]error, len(branches))
+	var closing sync.WaitGroup
+	for i, b := range branches {
+		closing.Go(func() { errs[i] = b.Close() })
 	}
-	// Some caches, such as Go's modules, are in read-only directories.
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // the second try reports what matters
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
+	closing.Wait()
+	return errors.Join(append(errs, l.sandbox.Close(), erase.All(l.scratch))...)
 }
 
 // Info implements [Workspace].
@@ -112,7 +120,7 @@ type Finding struct {
 // Probe builds a jail from config and tries each of its guarantees.
 func Probe(ctx context.Context, config Config) (findings []Finding) {
 	config, scratch, err := config.complete()
-	defer removeScratch(scratch) //nolint:errcheck // a leftover temp directory is no finding
+	defer erase.All(scratch) //nolint:errcheck // a leftover temp directory is no finding
 	if err != nil {
 		return []Finding{{Name: "workspace", Detail: err.Error()}}
 	}

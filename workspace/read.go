@@ -29,7 +29,7 @@ func (l *Local) Read(ctx context.Context, request Read) (Content, error) {
 	if request.Offset < 0 || request.Limit < 0 {
 		return Content{}, errors.New("offset and limit cannot be negative; lines are numbered from 1")
 	}
-	l, done, err := l.with(request.Rights)
+	l, done, err := l.enter(ctx, request.Path, request.Rights)
 	if err != nil {
 		return Content{}, err
 	}

@@ -18,7 +18,7 @@ import (
 
 // Errors of [Journal.Rewind]. After each, no file has changed.
 var (
-	ErrPlanChanged   = errors.New("files have changed since the preview; preview the rewind again")
+	ErrPlanChanged   = errors.New("files have changed since the preview; preview it again")
 	ErrNothingToUndo = errors.New("there is no rewind of files to undo")
 	ErrCommandRuns   = errors.New("a command is running; stop it or wait for it, then rewind")
 )
@@ -121,18 +121,23 @@ func (j *Journal) follow(plan *undo.Plan, request Rewind, answer record.FileChan
 
 // finishRewind makes a plan's changes, or those that a crash left unmade.
 func (j *Journal) finishRewind(r snapshot.Record) (answer record.FileChanges, err error) {
-	if err := json.Unmarshal([]byte(r.Text), &answer); err != nil {
+	made, failed := undo.Apply(j.disk(), r.Changes)
+	if answer, r.Text, err = withFailures(r.Text, failed); err != nil {
 		return answer, err
 	}
-	made, failed := undo.Apply(j.disk(), r.Changes)
+	r.Event, r.Changes = snapshot.Rewind, made
+	return answer, j.store.Append(r, true)
+}
+
+// withFailures amends the stored answer of a plan, some of whose paths failed.
+func withFailures(planned string, failed map[string]string) (answer record.FileChanges, _ string, err error) {
+	if err := json.Unmarshal([]byte(planned), &answer); err != nil {
+		return answer, "", err
+	}
 	answer.Files = slices.DeleteFunc(answer.Files, func(f record.FileChange) bool { return failed[strings.TrimSuffix(f.Path, "/")] != "" })
 	answer.Uncovered = append(undo.Uncovered(failed), answer.Uncovered...)
 	text, err := json.Marshal(answer)
-	if err != nil {
-		return answer, err
-	}
-	r.Event, r.Changes, r.Text = snapshot.Rewind, made, string(text)
-	return answer, j.store.Append(r, true)
+	return answer, string(text), err
 }
 
 // history reads the log, with what running commands have done so far.
@@ -170,8 +175,8 @@ func (j *Journal) unseen(h *snapshot.History, since record.EntryID) map[string]s
 func (j *Journal) disk() undo.Disk { return undo.Disk{Admit: j.admit, Store: j.store} }
 
 // writable resolves a path as file tools do for a change.
-func (j *Journal) writable(name string, rights []record.Right) (sandbox.Path, error) {
-	l, done, err := j.with(rights)
+func (l *Local) writable(name string, rights []record.Right) (sandbox.Path, error) {
+	l, done, err := l.with(rights)
 	if err != nil {
 		return sandbox.Path{}, err
 	}
@@ -182,8 +187,8 @@ func (j *Journal) writable(name string, rights []record.Right) (sandbox.Path, er
 // admit is the policy of file tools, for a path itself and never for where it
 // leads. A path that was changed under a right is restored under one to it alone,
 // which is not guarded, and so opens nothing that is hidden or protected.
-func (j *Journal) admit(path string, granted bool) (sandbox.Path, error) {
-	name := j.info.Root + "/" + path
+func (l *Local) admit(path string, granted bool) (sandbox.Path, error) {
+	name := l.info.Root + "/" + path
 	if filepath.IsAbs(path) {
 		name = path
 	}
@@ -191,18 +196,18 @@ func (j *Journal) admit(path string, granted bool) (sandbox.Path, error) {
 	if granted {
 		rights = []record.Right{{Kind: record.RightWrite, Target: name}}
 	}
-	at, err := j.writable(name, rights)
+	at, err := l.writable(name, rights)
 	if err == nil && at.Name == name {
 		return at, nil
 	}
 	// The policy follows links, so it is asked about a name beside each part of the path.
 	for _, part := range descent("/", name)[1:] {
-		beside, denied := j.writable(filepath.Join(filepath.Dir(part), ".heddle-beside"), nil)
+		beside, denied := l.writable(filepath.Join(filepath.Dir(part), ".heddle-beside"), nil)
 		host := filepath.Join(filepath.Dir(beside.Host), filepath.Base(part))
 		if info, missing := os.Lstat(host); denied != nil || missing != nil || info.Mode().Type() != fs.ModeSymlink {
 			continue
 		}
-		if part == name && !j.sandbox.Hidden(name) && !strings.EqualFold(filepath.Base(name), ".heddle") {
+		if part == name && !l.sandbox.Hidden(name) && !strings.EqualFold(filepath.Base(name), ".heddle") {
 			return sandbox.Path{Name: name, Host: host}, nil
 		} else if part != name {
 			return sandbox.Path{}, undo.ErrBehindLink

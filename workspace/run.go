@@ -23,6 +23,9 @@ func (l *Local) Run(ctx context.Context, command Command, streams Streams) (out 
 	case len(command.Script) > maxScript:
 		return out, fmt.Errorf("the command has %d bytes, and the limit is %d; write it to a file and run that", len(command.Script), maxScript)
 	}
+	if l, err = l.at(ctx, command.Dir); err != nil {
+		return out, err
+	}
 	script := sandbox.Script{
 		Text: command.Script, Dir: l.config.Root, Rights: command.Rights, ReadOnly: command.ReadOnly,
 		Input: streams.Input, Reach: streams.Reach, Background: streams.Background,

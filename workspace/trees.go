@@ -1,11 +1,6 @@
 package workspace
 
-import (
-	"context"
-	"errors"
-
-	"github.com/heddle-agent/heddle/record"
-)
+import "errors"
 
 // ErrNoTree means that a tree was never made here, or has been discarded.
 var ErrNoTree = errors.New("there is no such worktree")
@@ -19,7 +14,8 @@ type Branch struct {
 	From string
 }
 
-// Tree is a copy that a [Branch] made. Commands and file operations reach it by its path.
+// Tree is a copy that a [Branch] made. Commands and file operations reach it by its
+// path. A tool call whose Dir is in it can write nothing of the workspace that it was made from.
 type Tree struct {
 	ID string
 	// Dir is the place in it that matches the branch's From.
@@ -39,19 +35,3 @@ type Merge struct {
 	// Digest, if set, must be that of the changes, or the error is [ErrPlanChanged].
 	Digest string
 }
-
-// Branch implements [Workspace].
-func (l *Local) Branch(context.Context, Branch) (Tree, error) { return Tree{}, errors.ErrUnsupported }
-
-// Patch implements [Workspace].
-func (l *Local) Patch(context.Context, string) (record.FileChanges, error) {
-	return record.FileChanges{}, errors.ErrUnsupported
-}
-
-// Merge implements [Workspace].
-func (l *Local) Merge(context.Context, Merge) (record.FileChanges, error) {
-	return record.FileChanges{}, errors.ErrUnsupported
-}
-
-// Discard implements [Workspace].
-func (l *Local) Discard(context.Context, string) error { return errors.ErrUnsupported }

@@ -58,6 +58,9 @@ type Workspace interface {
 	// the operations that reach them.
 	Guidance(ctx context.Context) ([]Guidance, error)
 
+	// Documents returns the Markdown files under dirs, which are looked for wherever guidance is, and in that order.
+	Documents(ctx context.Context, dirs []string) ([]Document, error)
+
 	// Recover says what became of the operation that was given key.
 	Recover(ctx context.Context, key string) (Outcome, error)
 }
@@ -66,6 +69,7 @@ type Workspace interface {
 type Info struct {
 	Root    string // absolute, with links resolved
 	Home    string // what "~" stands for; may be empty
+	Trees   string // the directory that holds every [Tree]
 	OS      string // as in runtime.GOOS
 	Jailed  bool   // commands are confined
 	Network bool   // commands can reach other machines

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/heddle-agent/heddle/internal/erase"
 	"github.com/heddle-agent/heddle/workspace/internal/git"
 )
 
@@ -134,7 +135,7 @@ func (w Worktree) Remove(ctx context.Context, environ []string, force bool) erro
 
 // discard removes the worktree and git's record of it, and of no other as pruning would.
 func (w Worktree) discard(admin string) error {
-	if err := removeScratch(w.Dir); err != nil || admin == "" {
+	if err := erase.All(w.Dir); err != nil || admin == "" {
 		return err
 	}
 	return os.RemoveAll(admin)

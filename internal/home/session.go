@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/heddle-agent/heddle/internal/erase"
 )
 
 // ErrNoSession means that no session has the id that was asked for.
@@ -36,6 +38,9 @@ func (s Session) Blobs() string { return filepath.Join(s.Dir, "blobs") }
 
 // Snapshots holds what rewinding its files needs.
 func (s Session) Snapshots() string { return filepath.Join(s.Dir, "snapshots") }
+
+// Trees holds the worktrees of its subagents.
+func (s Session) Trees() string { return filepath.Join(s.Dir, "trees") }
 
 // Jobs holds the output of its jobs.
 func (s Session) Jobs() string { return filepath.Join(s.Dir, "jobs") }
@@ -121,7 +126,7 @@ func (d Dir) Discard(s Session) (string, error) {
 func (d Dir) EmptyTrash() {
 	left, _ := names(d.Path("trash"))
 	for _, name := range left {
-		_ = os.RemoveAll(d.Path("trash", name)) // the next start tries again
+		_ = erase.All(d.Path("trash", name)) // the next start tries again
 	}
 }
 

@@ -36,6 +36,9 @@ type Config struct {
 	AllowHome bool
 	// Disabled runs commands with no jail. File operations still obey the policy.
 	Disabled bool
+
+	// origin is set by [Sandbox.OpenCopy].
+	origin *origin
 }
 
 // Mount opens one more path to commands and file operations.

@@ -14,10 +14,13 @@ import (
 
 const globCharacters = `*?[{\`
 
+func escapeGlob(name string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace(name)
+}
+
 // compileHide turns the user's patterns into absolute globs. As in .gitignore,
 // one with no slash matches at any depth of the workspace.
 func (p *policy) compileHide() error {
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace
 	for _, given := range p.Hide {
 		pattern := strings.TrimRight(strings.TrimSpace(given), "/")
 		if pattern == "" || pattern[0] == '!' || !doublestar.ValidatePattern(pattern) {
@@ -26,9 +29,9 @@ func (p *policy) compileHide() error {
 		if !strings.Contains(pattern, "/") && pattern != "~" && pattern != "." {
 			pattern = "**/" + pattern
 		}
-		pattern = filepath.Clean(absolute(strings.TrimSuffix(pattern, "/**"), escape(p.Root), escape(p.home)))
+		pattern = filepath.Clean(absolute(strings.TrimSuffix(pattern, "/**"), escapeGlob(p.Root), escapeGlob(p.home)))
 		base, rest := doublestar.SplitPattern(pattern)
-		p.view.patterns = append(p.view.patterns, filepath.Join(escape(realPath(base)), rest))
+		p.view.patterns = append(p.view.patterns, filepath.Join(escapeGlob(realPath(base)), rest))
 		if p.view.matches(p.Root) {
 			return fmt.Errorf("[sandbox] hide has the pattern %q, which hides the workspace itself; remove it or make it narrower", given)
 		}

@@ -24,6 +24,8 @@ type policy struct {
 	homes []string
 	// top is the work tree that the workspace is in, or the workspace.
 	top string
+	// gitDir is its repository, if commands can use that.
+	gitDir string
 	// temp is the private temp directory as commands name it.
 	temp string
 	// own holds Heddle's own directories, resolved.
@@ -82,6 +84,7 @@ func buildPolicy(cfg Config, homeRoot bool) (*policy, error) {
 	if p.Blobs != "" {
 		p.admit(p.Blobs, readable, false)
 	}
+	p.admitOrigin()
 	p.admit(cfg.Root, writable, true)
 	if err := p.admitMounts(); err != nil {
 		return nil, err
@@ -89,8 +92,10 @@ func buildPolicy(cfg Config, homeRoot bool) (*policy, error) {
 	var gitDir string
 	p.top, gitDir = findRepository(p.Root, p.homes)
 	// Where commands see only part of a work tree, git would take the rest for deleted, and show its history.
-	if gitDir != "" && p.view.at(p.top).grant >= readable && p.view.at(gitDir).grant != writable && !p.view.places[fold(gitDir)].chosen {
-		p.admit(gitDir, writable, false)
+	if gitDir != "" && p.view.at(p.top).grant >= readable {
+		if p.gitDir = gitDir; p.view.at(gitDir).grant != writable && !p.view.places[fold(gitDir)].chosen {
+			p.admit(gitDir, writable, false)
+		}
 	}
 	p.view.put(place{name: "/proc", grant: system})
 	p.view.put(place{name: "/dev", grant: system})

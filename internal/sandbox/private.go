@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/heddle-agent/heddle/internal/erase"
 )
 
 // DefaultCacheLimit is the size of a workspace's private directories when Config.CacheLimit is zero.
@@ -104,13 +106,7 @@ func (p *private) discard(names []string) error {
 		errs = append(errs, move(name, fmt.Sprintf("%s/%d-%d", trash, time.Now().UnixNano(), i)))
 	}
 	errs = append(errs, lock.Unlock())
-	_ = filepath.WalkDir(trash, func(name string, e fs.DirEntry, err error) error {
-		if err == nil && e.IsDir() {
-			_ = os.Chmod(name, 0o700) // Go's module cache is read-only; RemoveAll reports what stays so
-		}
-		return nil
-	})
-	return errors.Join(append(errs, os.RemoveAll(trash))...)
+	return errors.Join(append(errs, erase.All(trash))...)
 }
 
 type sized struct {

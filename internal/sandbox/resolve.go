@@ -95,6 +95,8 @@ func (p *policy) refusal(r *rules, name string, access Access) string {
 		return "belongs to another user, and root has no special rights in the sandbox. The user can change its owner or mode."
 	case access == Read:
 		return ""
+	case p.inOrigin(name):
+		return p.instead(name)
 	case p.readOnly:
 		return "cannot be changed, because this command is read-only. Only " + p.temp + " and the caches can be written."
 	case slices.Contains(r.sealed, at.name) && !obeyedLater(".git/worktrees/"+name[len(at.name):]):

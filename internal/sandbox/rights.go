@@ -124,6 +124,8 @@ func (p *policy) judgePath(r *rules, right record.Right) (_ record.Right, needed
 		return right, false, fmt.Errorf("%w: %s belongs to the system, and no right to a path opens it. It takes a command run outside the sandbox", ErrDenied, name)
 	case !r.onlyInHostsTemp(name) && (write && p.refusal(r, name, Write) == "" || !write && at.grant >= readable):
 		return right, false, nil
+	case write && p.inOrigin(name):
+		return right, false, fmt.Errorf("%w: %s %s", ErrDenied, name, strings.TrimSuffix(p.instead(name), "."))
 	case p.forbidden(name):
 		return right, false, fmt.Errorf("%w: %s is part of Heddle's own state, which can never be granted", ErrDenied, name)
 	}

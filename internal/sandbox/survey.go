@@ -63,6 +63,7 @@ func (s *survey) run() {
 	s.project(s.Root)
 	s.workTree(s.top)
 	s.workTree(s.Root)
+	s.original()
 	for _, m := range s.Mounts {
 		if m.Writable {
 			s.workTree(realPath(absolute(m.Path, s.Root, s.home)))
@@ -152,7 +153,7 @@ func (s *survey) workTree(dir string) {
 // mentioned visits a work tree that may have come to light only now. If it is
 // the user's, its files must not be taken for the running command's.
 func (s *survey) mentioned(dir string) {
-	if dir = realPath(dir); s.view.onHost(dir) != writable {
+	if dir = realPath(dir); s.view.onHost(dir) != writable && !s.origin.holds(dir) {
 		return
 	}
 	if vet := s.vet; vet != nil {

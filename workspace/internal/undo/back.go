@@ -1,4 +1,4 @@
-// Package undo plans and makes the changes that take files back.
+// Package undo plans and makes the changes that take files back, or that bring in those made to a copy.
 package undo
 
 import (
@@ -10,7 +10,10 @@ import (
 	"github.com/heddle-agent/heddle/workspace/internal/snapshot"
 )
 
-const maxMerge = 1 << 20
+const (
+	maxMerge     = 1 << 20
+	changedSince = "a person or another strand has changed it since"
+)
 
 // draft is a version with its content, unless that is in the store.
 type draft struct {
@@ -44,7 +47,7 @@ func back(now draft, changes []snapshot.Change, get getter) (to draft, conflict 
 			to = draft{Version: change.Before}
 		default:
 			if to, ok = merge(to, change, get); i == len(changes)-1 {
-				conflict = "a person or another strand has changed it since"
+				conflict = changedSince
 			} else {
 				conflict = "a person or another strand changed it in between"
 			}

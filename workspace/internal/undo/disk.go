@@ -15,13 +15,15 @@ import (
 // ErrBehindLink means that one of a path's parents is a link, which is never followed.
 var ErrBehindLink = errors.New("one of its parents has become a link")
 
-var errChanged = errors.New("it changed during the rewind")
+var errChanged = errors.New("it changed meanwhile")
 
 // Disk is the files as the policy admits them, and their snapshots.
 type Disk struct {
 	// Admit allows a write to a path itself, even if it is a link. See [snapshot.Change] for granted.
 	Admit func(path string, granted bool) (sandbox.Path, error)
 	Store *snapshot.Store
+	// Whole leaves nothing out of a file's diff, which someone must approve.
+	Whole bool
 }
 
 // Read returns what a path holds, following no link. orphan is set if its parent is not a directory.

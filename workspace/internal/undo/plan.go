@@ -184,7 +184,7 @@ func (p *Plan) Save() (changes []snapshot.Change, err error) {
 				err = p.disk.Store.Rescue(now.Sum, now.content)
 			}
 			if err != nil {
-				return nil, fmt.Errorf("save %s before the rewind: %w; no file was changed", s.Path, err)
+				return nil, fmt.Errorf("save %s before it is replaced: %w; no file was changed", s.Path, err)
 			}
 		}
 		if s.merged != nil {

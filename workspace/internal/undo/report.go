@@ -96,6 +96,9 @@ func (r *report) diff(name string, before, after draft) (diff string) {
 	if !bytes.Equal(old, now) && (binary(old) || binary(now)) {
 		return fmt.Sprintf("%s[binary: %d bytes, were %d]\n", diff, len(now), len(old))
 	}
+	if r.disk.Whole {
+		return diff + edit.WholeDiff(name, old, now)
+	}
 	return diff + edit.Diff(name, old, now)
 }
 
