@@ -12,7 +12,6 @@ import (
 	"github.com/heddle-agent/heddle/internal/client"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/protocol"
-	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -232,7 +231,7 @@ func (h headless) follow(ctx context.Context, t target, opened protocol.Opened, 
 func (h headless) recall(t target, s *protocol.Snapshot) {
 	for _, q := range questionsOf(s.State) {
 		if q.ID <= s.After && !t.inProcess {
-			h.sys.tell(transcript.Question(q.Pending))
+			h.sys.tell(q.lines())
 			h.sys.say("%s", howToAnswer(t.id, q.Pending))
 		}
 	}

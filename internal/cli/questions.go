@@ -21,6 +21,10 @@ type question struct {
 	record.Pending
 }
 
+func (q question) lines() []string {
+	return transcript.Labelled(q.Strand, transcript.Question(q.Pending))
+}
+
 func questionsOf(state protocol.State) []question {
 	all := []question{}
 	for _, s := range state.Strands {
@@ -56,7 +60,7 @@ func (sys System) questionsCommand() *cobra.Command {
 			sys.say("no question is waiting")
 		}
 		for _, q := range questions {
-			if err := sys.print(transcript.Question(q.Pending)...); err != nil {
+			if err := sys.print(q.lines()...); err != nil {
 				return err
 			}
 			sys.say("%s", howToAnswer(t.id, q.Pending))
@@ -133,7 +137,7 @@ shows. A number names one exact action: a changed action is a new question.`,
 		if err != nil {
 			return usagef("%v\n%s", err, howToAnswer(t.id, q))
 		}
-		if err := sys.print(transcript.Question(q)...); err != nil {
+		if err := sys.print(questions[i].lines()...); err != nil {
 			return err
 		} else if err := t.revive(ctx, state); err != nil {
 			return err

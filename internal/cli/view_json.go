@@ -45,7 +45,8 @@ func (v *jsonView) opened(s protocol.Opened, _ bool) {
 }
 
 func (v *jsonView) event(e record.Event) {
-	if e.Type != record.EventOutput && e.Type != record.EventChanged { // a command's output has no bound until it is a result
+	// A command's output has no bound until it is a result, and other strands' previews would mingle with the answer's.
+	if e.Entry != nil || e.Strand == transcript.Main && e.Type != record.EventOutput && e.Type != record.EventChanged {
 		_ = v.write(e)
 	}
 	if e.Entry != nil && (e.Entry.Question != nil || e.Entry.Answer != nil) {

@@ -29,6 +29,8 @@ type Config struct {
 	Sandbox     Sandbox             `toml:"sandbox"`
 	Permissions Permissions         `toml:"permissions"`
 	Daemon      Daemon              `toml:"daemon"`
+	Peers       Peers               `toml:"peers"`
+	Subagents   Subagents           `toml:"subagents"`
 }
 
 // Permissions is the [permissions] table: rules for commands.
@@ -169,6 +171,8 @@ func (c Config) Over(top Config) Config {
 	c.Tools.Disable = slices.Concat(c.Tools.Disable, top.Tools.Disable)
 	c.Permissions = Permissions{slices.Concat(c.Permissions.Allow, top.Permissions.Allow), slices.Concat(c.Permissions.Deny, top.Permissions.Deny)}
 	c.Daemon = cmp.Or(top.Daemon, c.Daemon)
+	c.Peers = cmp.Or(top.Peers, c.Peers)
+	c.Subagents = c.Subagents.over(top.Subagents)
 	c.Sandbox = Sandbox{
 		Read:       cmp.Or(top.Sandbox.Read, c.Sandbox.Read),
 		Hide:       slices.Concat(c.Sandbox.Hide, top.Sandbox.Hide),

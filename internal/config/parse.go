@@ -60,6 +60,8 @@ func Parse(f File, known Known) (Config, error) {
 	ch.rules(c.Permissions.Allow, "permissions", "allow")
 	ch.rules(c.Permissions.Deny, "permissions", "deny")
 	ch.daemon(&c.Daemon)
+	ch.peers(&c.Peers)
+	ch.subagents(c.Subagents)
 	return c, errors.Join(ch.errs...)
 }
 

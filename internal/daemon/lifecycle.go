@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/erase"
 	"github.com/heddle-agent/heddle/internal/feature/history"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/host"
@@ -99,6 +100,8 @@ func (r *request) delete(req protocol.DeleteRequest) (protocol.None, error) {
 		}
 		if err := abortAll(r.ctx, l); err != nil {
 			return protocol.None{}, err
+		} else if err := l.Agents.CheckApplied(r.ctx); err != nil && !req.Force {
+			return protocol.None{}, err
 		} else if err := r.removeWorktree(l.Settings(), req.Force); err != nil {
 			return protocol.None{}, err
 		}
@@ -115,7 +118,7 @@ func (r *request) delete(req protocol.DeleteRequest) (protocol.None, error) {
 	}
 	s.release()
 	s.forget()
-	return protocol.None{}, errors.Join(os.RemoveAll(trash), history.Forget(r.ctx, s.place.WorkspaceIndex()))
+	return protocol.None{}, errors.Join(erase.All(trash), history.Forget(r.ctx, s.place.WorkspaceIndex()))
 }
 
 // removeWorktree removes a session's worktree, unless a fork still works in it.

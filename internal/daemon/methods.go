@@ -48,8 +48,14 @@ func methods() map[string]method {
 		call(protocol.JobRead, protocol.Observer, (*request).readJob),
 		call(protocol.JobWrite, protocol.Operator, (*request).writeJob),
 		call(protocol.JobKill, protocol.Operator, (*request).killJob),
+		call(protocol.AgentStop, protocol.Operator, (*request).stopAgent),
 		call(protocol.WorkspaceFiles, protocol.Operator, (*request).files),
 		stream(protocol.ShellRun, protocol.Operator, (*request).shell),
+
+		call(protocol.PeerLink, protocol.Owner, (*request).link),
+		call(protocol.PeerUnlink, protocol.Owner, (*request).unlink),
+		call(protocol.PeerInspect, protocol.Owner, (*request).inspectPeers),
+		call(protocol.PeerSend, protocol.Owner, (*request).sendToPeer),
 
 		call(protocol.AccessInvite, protocol.Owner, (*request).invite),
 		call(protocol.AccessJoin, anyone, (*request).join),

@@ -51,6 +51,9 @@ func (r *request) send(req protocol.SendRequest) (protocol.Started, error) {
 			return "", nil, protocol.Invalid(err)
 		}
 		c.settings.Title = cmp.Or(c.settings.Title, title(model.Message{Parts: parts}.Text()))
+		if err := c.Peers.Attend(r.ctx, strand.Name); err != nil {
+			return "", nil, err
+		}
 		input := record.Input{Parts: parts, Author: r.name(), Limits: c.settings.Limits()}
 		return "", new(heddle.Deliver(strand.Name, cmp.Or(req.Delivery, record.Steer), input)), nil
 	})
@@ -73,7 +76,7 @@ func (r *request) resume(ref protocol.StrandRef) (protocol.Started, error) {
 		case outcome == nil:
 			return "", nil, protocol.CodeInvalid.Errorf("the session has nothing to go on with; give a prompt")
 		case outcome.Status == record.Completed:
-			return strand.Last, nil, nil
+			return strand.Last, c.Agents.Rejoin(strand.Name), nil
 		}
 		nudge := heddle.Text("The last run stopped before its task was done, and the user wants you to go on with it.")
 		nudge.Note, nudge.Limits = true, c.settings.Limits()

@@ -11,7 +11,9 @@ import (
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/feature/jobs"
+	"github.com/heddle-agent/heddle/internal/feature/peers"
 	"github.com/heddle-agent/heddle/internal/feature/permissions"
+	"github.com/heddle-agent/heddle/internal/feature/subagents"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/host"
 	"github.com/heddle-agent/heddle/internal/protocol"
@@ -166,6 +168,12 @@ func (v view) state() (state protocol.State, err error) {
 		if job.Status == record.JobRunning && !v.loaded && !v.driven {
 			state.Jobs[i].Status = record.JobLost // as the next open will record
 		}
+	}
+	if state.Agents, err = subagents.Roster(v.History, strands); err != nil {
+		return state, err
+	}
+	if state.Unsent, err = peers.Unsent(v.History); err != nil {
+		return state, err
 	}
 	if v.due != nil {
 		if state.Due, err = v.due(); err != nil {

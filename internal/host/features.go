@@ -11,11 +11,13 @@ import (
 	"github.com/heddle-agent/heddle/internal/feature/images"
 	"github.com/heddle-agent/heddle/internal/feature/jobs"
 	"github.com/heddle-agent/heddle/internal/feature/notes"
+	"github.com/heddle-agent/heddle/internal/feature/peers"
 	"github.com/heddle-agent/heddle/internal/feature/permissions"
 	"github.com/heddle-agent/heddle/internal/feature/redact"
 	"github.com/heddle-agent/heddle/internal/feature/rewind"
 	"github.com/heddle-agent/heddle/internal/feature/schema"
 	"github.com/heddle-agent/heddle/internal/feature/shell"
+	"github.com/heddle-agent/heddle/internal/feature/subagents"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
@@ -23,7 +25,7 @@ import (
 
 // toolNames lists what [tools] can disable.
 func toolNames() []string {
-	return slices.Concat(coding.ToolNames(), jobs.ToolNames(), permissions.ToolNames(), notes.ToolNames(), []string{history.ToolName})
+	return slices.Concat(coding.ToolNames(), jobs.ToolNames(), permissions.ToolNames(), notes.ToolNames(), peers.ToolNames(), subagents.ToolNames(), []string{history.ToolName})
 }
 
 // newSession makes the parts that even a session with no workspace has.
@@ -41,6 +43,8 @@ func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Sessi
 		Dir: place.Jobs(), MayWrite: session.Permissions.Feed,
 		Limits: func() record.Limits { return session.Settings().Limits() },
 	})
+	session.Agents = session.newAgents()
+	session.Peers = s.newPeers(session)
 	session.Rewinder = rewind.New(session.Files)
 	session.Shell = shell.New(shell.Config{Files: session.Files, Redact: redactor.Text})
 	return session
@@ -55,6 +59,8 @@ func (s *Session) setRules(table config.Permissions) {
 // reports whether the rest differs, which only a new assembly can take up.
 func (s *Session) Follow(now config.Config) (differs bool) {
 	s.setRules(now.Permissions)
+	s.peerDefaults.Store(new(PeerDefaults(now)))
+	now.Peers = s.config.Peers
 	now.Permissions, now.Daemon = s.config.Permissions, s.config.Daemon
 	return !reflect.DeepEqual(now, s.config)
 }
@@ -65,6 +71,8 @@ func (s *Session) keepers() []heddle.Feature {
 		{Name: featureName, Open: func(_ *heddle.Session, facts *heddle.Facts) error { s.facts = facts; return nil }},
 		s.Permissions.Feature(),
 		s.Jobs.Feature(),
+		s.Agents.Feature(),
+		s.Peers.Feature(),
 		s.Rewinder.Feature(),
 		s.Shell.Feature(),
 	}
@@ -92,7 +100,8 @@ func (s *Setup) features(session *Session) ([]heddle.Feature, error) {
 	features = append(append(features, session.keepers()...), schema.New(func() *schema.Schema { return session.settings.Load().schema }))
 	for i, f := range features {
 		features[i].Tools = slices.DeleteFunc(f.Tools, func(t tool.Tool) bool {
-			return disabled(t.Name) || disabled("bash") && slices.Contains(jobs.ToolNames(), t.Name)
+			return disabled(t.Name) || disabled("bash") && slices.Contains(jobs.ToolNames(), t.Name) ||
+				disabled(subagents.SpawnTool) && slices.Contains(subagents.ToolNames(), t.Name)
 		})
 	}
 	return features, nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/heddle-agent/heddle"
@@ -13,10 +14,12 @@ import (
 	"github.com/heddle-agent/heddle/internal/feature/images"
 	"github.com/heddle-agent/heddle/internal/feature/jobs"
 	"github.com/heddle-agent/heddle/internal/feature/paths"
+	"github.com/heddle-agent/heddle/internal/feature/peers"
 	"github.com/heddle-agent/heddle/internal/feature/permissions"
 	"github.com/heddle-agent/heddle/internal/feature/redact"
 	"github.com/heddle-agent/heddle/internal/feature/rewind"
 	"github.com/heddle-agent/heddle/internal/feature/shell"
+	"github.com/heddle-agent/heddle/internal/feature/subagents"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/models"
 	"github.com/heddle-agent/heddle/model"
@@ -27,7 +30,9 @@ import (
 // Session is a coding session. Its embedded session is nil until [Session.Open].
 type Session struct {
 	*heddle.Session
+	Agents      *subagents.Agents
 	Jobs        *jobs.Jobs
+	Peers       *peers.Peers
 	Permissions *permissions.Permissions
 	Rewinder    *rewind.Rewinder
 	Shell       *shell.Shell
@@ -51,6 +56,10 @@ type Session struct {
 	settings atomic.Pointer[inForce]
 	stored   *Settings
 	redactor *redact.Redactor
+	// committing orders changes of settings, and guards stored.
+	committing sync.Mutex
+	// peerDefaults follows the configuration, as rules does.
+	peerDefaults atomic.Pointer[peers.Defaults]
 	// cold says that the next request is to be followed by building the jail.
 	cold atomic.Bool
 	// unpriced is a model whose cost cannot be known, if there is one.
@@ -79,6 +88,10 @@ func (s *Setup) Assemble(ctx context.Context, place home.Session, standIn model.
 	if err := s.furnish(session); err != nil {
 		return nil, err
 	}
+	if !slices.Contains(s.Config.Tools.Disable, subagents.SpawnTool) {
+		_, problems := session.definitions(ctx)
+		s.Warnings = append(s.Warnings, problems...)
+	}
 	agent := wrapModels(s.withModels(session.agent, set), func(m model.Model) model.Model { return warming{m, session} })
 	if session.agent, err = s.observe(agent, place.ID, set); err != nil {
 		return nil, errors.Join(err, session.closeFiles())
@@ -105,7 +118,7 @@ func (s *Setup) Hold(place home.Session, own config.Env, broken error) *Session 
 // furnish gives a session its workspace and its features.
 func (s *Setup) furnish(session *Session) error {
 	policy := s.Workspace(session.place.Blobs())
-	policy.Redact = session.redactor.Writer
+	policy.Redact, policy.Trees = session.redactor.Writer, session.place.Trees()
 	local, err := workspace.Open(policy)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/heddle-agent/heddle"
@@ -117,6 +118,17 @@ func (s *Session) compile(next Settings) (_ *inForce, err error) {
 
 // Commit changes the session's settings in one transaction with ops. Calls must not overlap.
 func (s *Session) Commit(next Settings, ops ...heddle.Op) (heddle.Receipt, error) {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	for _, name := range s.Settings().StrandModels {
+		if !slices.Contains(next.StrandModels, name) { // a run has given it to a child since next was read
+			_ = s.AllowModel(&next, name) // which it could not have, unless it opened
+		}
+	}
+	return s.commit(next, ops...)
+}
+
+func (s *Session) commit(next Settings, ops ...heddle.Op) (heddle.Receipt, error) {
 	compiled, err := s.compile(next)
 	if err != nil {
 		return heddle.Receipt{}, err
@@ -135,8 +147,12 @@ func (s *Session) Commit(next Settings, ops ...heddle.Op) (heddle.Receipt, error
 	return receipt, err
 }
 
-// Saved reports whether the session has ever been committed to. It must not overlap Commit.
-func (s *Session) Saved() bool { return s.stored != nil }
+// Saved reports whether the session has ever been committed to.
+func (s *Session) Saved() bool {
+	s.committing.Lock()
+	defer s.committing.Unlock()
+	return s.stored != nil
+}
 
 // Recall returns the receipt of the Commit that had a [heddle.Once] of that key.
 func (s *Session) Recall(key string) (heddle.Receipt, error) { return s.facts.Recall(key) }

@@ -62,8 +62,12 @@ type State struct {
 	Strands []Strand `json:"strands"`
 	// Jobs is those that are running, and the latest that have ended.
 	Jobs []record.Job `json:"jobs,omitempty"`
+	// Agents is the subagents that are at work or have changes to apply, and the latest of the rest.
+	Agents []record.Agent `json:"agents,omitempty"`
 	// Grants is the approvals that the session remembers.
 	Grants []record.Grant `json:"grants,omitempty"`
+	// Unsent counts its messages to other sessions that are not known to have arrived.
+	Unsent int `json:"unsent,omitempty"`
 	// Due is when a session that is loaded next has work outside any run, such as a schedule's.
 	Due time.Time `json:"due,omitzero"`
 	// Present is who is attached.

@@ -79,7 +79,7 @@ func (r row) printBrief(w io.Writer) {
 	if !r.live {
 		mark = "(rewound) "
 	}
-	for _, line := range labelled(r.strand, lines) {
+	for _, line := range Labelled(r.strand, lines) {
 		fmt.Fprintf(w, "%4s  %s%s\n", number, mark, line)
 		number = ""
 	}
@@ -106,7 +106,7 @@ func (r row) printMarkdown(w io.Writer) {
 func (p *Progress) brief(e record.Entry, streamed bool) []string {
 	switch {
 	case e.Kind == record.KindInput:
-		return input(e.Author, body(*e.Message))
+		return input(e.Author, spoken(e, body(*e.Message)))
 	case e.Kind == record.KindReply && !streamed && body(*e.Message) != "":
 		return p.lines(e, indent(margin, body(*e.Message)))
 	case e.Kind == record.KindNote && e.Author == "shell": // a person's own command

@@ -18,6 +18,9 @@ const width = 100
 
 // Call sums up a call, by the argument that says most about it.
 func Call(c model.Call) string {
+	if about, is := agentSubject(c); is {
+		return Line(c.Name+" "+about, width)
+	}
 	if action := gjson.GetBytes(c.Args, "action"); action.Type == gjson.String {
 		return Line(c.Name+" "+action.Str+" "+gjson.GetBytes(c.Args, "id").String(), width)
 	}
@@ -121,7 +124,10 @@ func (p *Progress) Lines(e record.Entry) []string {
 	if e.Kind == record.KindReply && len(e.Message.Calls()) > 0 {
 		said = Safe(strings.TrimSpace(e.Message.Text()))
 	}
-	return labelled(e.Strand, p.lines(e, said))
+	if e.Outcome != nil && e.Strand != Main {
+		return Labelled(e.Strand, p.brief(e, false))
+	}
+	return Labelled(e.Strand, p.lines(e, said))
 }
 
 // lines takes from its caller how to show the text of a reply.
@@ -192,14 +198,16 @@ func (t *turn) result(e record.Entry) []string {
 func summary(e record.Entry) string {
 	if job := gjson.GetBytes(e.Details, "job").Str; job != "" {
 		return "goes on as job " + Line(job, width)
+	} else if agents := tally(e.Details); agents != "" {
+		return agents
 	} else if e.Message.IsError && gjson.GetBytes(e.Details, "exit_code").Exists() {
 		return failedCommand(e)
 	}
 	return Result(*e.Message)
 }
 
-// labelled says which strand lines belong to.
-func labelled(strand string, lines []string) []string {
+// Labelled says which strand lines belong to.
+func Labelled(strand string, lines []string) []string {
 	if strand == Main {
 		return lines
 	}

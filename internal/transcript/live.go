@@ -88,7 +88,7 @@ func (l *Live) snapshot(s protocol.Snapshot) {
 	for _, strand := range s.State.Strands {
 		for _, q := range strand.Questions {
 			if _, shown := l.asked[q.ID]; !shown && q.ID <= s.After {
-				l.print(labelled(strand.Name, Question(q))...)
+				l.print(Labelled(strand.Name, Question(q))...)
 				l.ask(q)
 			} else if shown && len(s.Entries) > 0 {
 				l.ask(q)
@@ -115,7 +115,7 @@ func (l *Live) entry(e record.Entry) {
 		l.draft.Reset()
 		l.shown = 0
 	}
-	l.print(labelled(e.Strand, l.progress.brief(e, streamed))...)
+	l.print(Labelled(e.Strand, l.progress.brief(e, streamed))...)
 	if e.Question != nil {
 		l.ask(record.Pending{ID: e.ID, Question: *e.Question})
 	} else if e.Answer != nil {
@@ -142,7 +142,7 @@ func (l *Live) extend(text string) {
 	}
 	fresh := strings.TrimRightFunc(l.draft.String()[l.shown:], unicode.IsSpace)
 	l.shown += len(fresh)
-	lead := labelled(l.Strand, []string{margin})[0]
+	lead := Labelled(l.Strand, []string{margin})[0]
 	if !l.midLine {
 		fresh = strings.TrimLeft(fresh, "\r\n")
 		fmt.Fprint(l.Out, lead)

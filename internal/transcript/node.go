@@ -34,9 +34,9 @@ func (c *Conversation) fold(e record.Entry, reasoning, reply *Block) *node {
 	}
 	switch e.Kind {
 	case record.KindInput:
-		add(Input, tidy(e.Message.Text()), nil).Images = images(*e.Message)
+		add(Input, tidy(spoken(e, e.Message.Text())), nil).Images = images(*e.Message)
 	case record.KindNote:
-		add(Note, tidy(e.Message.Text()), nil).Images = images(*e.Message)
+		add(Note, tidy(spoken(e, e.Message.Text())), nil).Images = images(*e.Message)
 	case record.KindReply:
 		if text := tidy(reasons(*e.Message)); text != "" {
 			add(Reasoning, text, reasoning)

@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/internal/tui/theme"
+	"github.com/heddle-agent/heddle/record"
 )
 
 const frameTime = 100 * time.Millisecond
@@ -68,6 +69,8 @@ func (s *session) doing(now time.Time) string {
 			return "Writing"
 		case last.Live:
 			return "Thinking"
+		case last.Kind == transcript.Reply && slices.ContainsFunc(s.State().Agents, func(a record.Agent) bool { return a.Parent == s.strand && a.Busy() }):
+			return "Waiting for agents"
 		}
 	}
 	// A run that was asked only to compact writes no entry until it has.

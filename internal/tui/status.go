@@ -60,6 +60,9 @@ func (a *app) status() string {
 	} else if totals.Attempts > 0 {
 		add(0, t.Dim, transcript.Cost(totals))
 	}
+	if n := len(slices.DeleteFunc(slices.Clone(state.Agents), func(a record.Agent) bool { return !a.Busy() })); n > 0 {
+		add(6, t.Accent, transcript.Count(n, "agent"))
+	}
 	if n := s.jobs(); n > 0 {
 		add(3, t.Accent, transcript.Count(n, "job"))
 	}

@@ -89,7 +89,14 @@ type loss struct {
 }
 
 func (r *Rewinder) lost(m move) (loss, error) {
-	l := loss{strands: []string{m.Strand}}
+	l, all := loss{strands: []string{m.Strand}}, r.session.Live()
+	for i := 0; i < len(l.strands); i++ {
+		for _, s := range all {
+			if s.Config.Parent == l.strands[i] {
+				l.strands = append(l.strands, s.Name)
+			}
+		}
+	}
 	for left, joined := m.From, m.To; left != joined && left != 0; {
 		entry, err := r.session.Entry(max(left, joined))
 		if err != nil {

@@ -1,0 +1,103 @@
+package subagents
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/sim"
+	"github.com/heddle-agent/heddle/model/scripted"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+// furnished gives a world a project that has the file "f".
+func furnished(t *testing.T, parts cast) (_ *world, file func(name string) string) {
+	w, root, state := newWorld(t, parts), t.TempDir(), t.TempDir()
+	w.must(os.WriteFile(filepath.Join(root, "f"), []byte("old\n"), 0o600))
+	local, err := workspace.Open(workspace.Config{Root: root, State: state, Trees: filepath.Join(state, "trees"), Environ: []string{"PATH=/usr/bin:/bin"}})
+	w.must(err)
+	t.Cleanup(func() { w.must(local.Close()) })
+	w.files = local
+	return w, func(name string) string {
+		text, _ := os.ReadFile(filepath.Join(root, name))
+		return string(text)
+	}
+}
+
+func edit(old, text string) scripted.Turn {
+	return scripted.Call("fs_edit", with{"path": "f", "edits": []with{{"old": old + "\n", "new": text + "\n"}}})
+}
+
+func write(name string) scripted.Turn {
+	return scripted.Call("fs_write", with{"path": name, "content": name})
+}
+
+func patch(action, name string) scripted.Turn {
+	return scripted.Call(patchTool, with{"action": action, "handle": name})
+}
+
+func TestAPatchIsAppliedWithItsConflictsReported(t *testing.T) {
+	t.Parallel()
+	w, file := furnished(t, cast{
+		heddle.Main: {
+			edit("old", "mine").And(SpawnTool, spawn("a", "worktree", true)).And(SpawnTool, spawn("b", "worktree", true)).And(SpawnTool, spawn("c", "worktree", true)),
+			wait(), patch("show", "a"), patch("apply", "a"), patch("apply", "b"), scripted.Say("finished"), scripted.Say("b is not applied"),
+			patch("force", "b"), send("a", "more"), wait(), patch("discard", "a"),
+		},
+		"a": {edit("mine", "by a"), scripted.Say("ok"), edit("by b", "unwanted")},
+		"b": {edit("mine", "by b"), write("g")},
+	})
+	w.is(w.finish(w.start()).Text, "b is not applied")
+	w.once(heddle.Main, "Agent b changed 2 files", "It changed no files.", "+by a", "CONFLICT modify f", "still only in their worktrees: b.")
+	w.is(file("f")+file("g"), "by a\ng")
+	w.is(errors.Is(w.agents.CheckApplied(t.Context()), ErrUnapplied), true)
+
+	w.finish(w.prompt())
+	w.once("a", "a new copy")
+	w.once(heddle.Main, "Discarded the changes to 1 file")
+	w.is(file("f"), "by b\n")
+	w.must(w.agents.CheckApplied(t.Context()))
+	_, err := os.Stat(w.agents.info("a").Config.Dir)
+	w.is(errors.Is(err, os.ErrNotExist), true)
+}
+
+func TestAPatchThatAChildLeftUnappliedIsNotLost(t *testing.T) {
+	t.Parallel()
+	w, file := furnished(t, cast{
+		heddle.Main: {start("a", "worktree", true), wait(), patch("apply", "b"), patch("apply", "a")},
+		"a":         {start("b", "worktree", true)},
+		"b":         {write("g")},
+	})
+	w.finish(w.start())
+	w.once(heddle.Main, "Agent b changed 1 file")
+	w.is(file("g"), "g")
+}
+
+func TestNoCrashLosesAPatch(t *testing.T) {
+	t.Parallel()
+	sim.Sweep(t, func(t *testing.T) sim.Scenario {
+		w, file := furnished(t, cast{heddle.Main: {start("a", "worktree", true).And(waitTool, with{}), patch("apply", "a")}, "a": {write("g"), write("g")}})
+		return sim.Scenario{
+			Live: func(ctx context.Context) error {
+				if err := w.open(ctx); err != nil {
+					return err
+				}
+				defer w.Close()
+				receipt, err := w.Facts().Commit(heddle.Once("go"), heddle.Deliver(heddle.Main, record.Prompt, heddle.Text("go")))
+				if err == nil {
+					_, err = receipt.Runs[0].Wait(ctx)
+				}
+				return err
+			},
+			Check: func() {
+				w.look()
+				w.is(file("g")+w.agents.get("a").Tree, "g")
+				w.once(heddle.Main, "Agent a changed 1 file")
+			},
+		}
+	})
+}

@@ -1,0 +1,188 @@
+// Package subagents lets a strand's model set child strands to work, and hear what they find.
+//
+// The engine makes a run outlast its attached children, stop them and pay for
+// them. This package names, equips, times and reports them.
+package subagents
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/feature/subagents/definition"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/tool"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+const (
+	featureName = "subagents"
+	childPrefix = "child/"
+)
+
+// The tools.
+const (
+	SpawnTool  = "agent_spawn"
+	waitTool   = "agent_wait"
+	sendTool   = "agent_send"
+	notesTool  = "agent_notes"
+	patchTool  = "agent_patch"
+	resultTool = "agent_result"
+)
+
+// ToolNames lists the tools that can be disabled. None is of use without [SpawnTool].
+func ToolNames() []string { return []string{SpawnTool, waitTool, sendTool, notesTool, patchTool} }
+
+// Errors to test for with [errors.Is].
+var (
+	ErrNoAgent   = errors.New("no such agent")
+	ErrUnapplied = errors.New("changes that were never applied")
+)
+
+// Config configures [Agents].
+type Config struct {
+	Caps Caps
+	// Limits bounds the runs of children, and those that their news starts.
+	Limits func() record.Limits
+	// Tools names all the session's tools.
+	Tools func() []string
+	// Workspace is behind the session's permissions.
+	Workspace   func() (workspace.Workspace, error)
+	Definitions func(context.Context) []definition.Agent
+	Models      func() Models
+	// Schema compiles a JSON Schema to a check, which returns the JSON that a text holds or says what is wrong with it.
+	Schema func(text string) (check func(string) (string, error), _ error)
+}
+
+// Agents is the subagents of one open session. It is safe for concurrent use.
+type Agents struct {
+	config  Config
+	session *heddle.Session
+	facts   *heddle.Facts
+
+	// mu is held across commits, so that a child's run never starts before its record is here.
+	mu       sync.Mutex
+	children map[string]child
+	// order has their names, oldest first.
+	order []string
+	// aborted remembers, of the runs that Due has had to look up, which were.
+	aborted map[record.RunID]bool
+
+	// trees has a mutex for each child that has a worktree, so that none is removed as its child starts work. It is taken before mu.
+	trees sync.Map
+}
+
+// New returns the agents of a session that is about to be opened.
+func New(config Config) *Agents {
+	config.Caps = config.Caps.orDefault()
+	return &Agents{config: config, children: map[string]child{}, aborted: map[record.RunID]bool{}}
+}
+
+// Feature returns the feature.
+func (a *Agents) Feature() heddle.Feature {
+	return heddle.Feature{
+		Name: featureName, Open: a.open,
+		Tools:        []tool.Tool{a.spawnTool(), a.waitTool(), a.sendTool(), a.notesTool(), a.patchTool(), a.resultTool()},
+		Instructions: a.catalogue, Checkpoint: a.checkpoint, RunStart: a.runStart, RunEnd: a.runEnd,
+		Due: a.due, Tend: a.tend,
+	}
+}
+
+func (a *Agents) open(session *heddle.Session, facts *heddle.Facts) error {
+	a.session, a.facts = session, facts
+	all, err := load(facts.FactReader)
+	for _, c := range all {
+		a.children[c.Name], a.order = c, append(a.order, c.Name)
+	}
+	return err
+}
+
+// load returns the children, oldest first.
+func load(reader heddle.FactReader) ([]child, error) {
+	facts, err := reader.List(childPrefix)
+	all := make([]child, len(facts))
+	for i, fact := range facts {
+		err = cmp.Or(err, json.Unmarshal(fact.Value, &all[i]))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the session's agents: %w", err)
+	}
+	slices.SortFunc(all, func(a, b child) int { return a.Number - b.Number })
+	return all, nil
+}
+
+// commit stores c in one transaction with ops. The caller holds the lock.
+func (a *Agents) commit(c child, ops ...heddle.Op) error {
+	receipt, err := a.facts.Commit(append(ops, heddle.Put(childPrefix+c.Name, c))...)
+	if err != nil || receipt.Repeated {
+		return err
+	}
+	if _, known := a.children[c.Name]; !known {
+		a.order = append(a.order, c.Name)
+	}
+	a.children[c.Name] = c
+	return nil
+}
+
+// get returns a strand's record. That of a strand which is no agent is zero, and so has no depth.
+func (a *Agents) get(name string) child {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.children[name]
+}
+
+// below lists a strand's descendants, oldest first.
+func (a *Agents) below(strand string) (found []child) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, name := range a.order {
+		if c := a.children[name]; a.descends(c, strand) {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+func (a *Agents) childrenOf(strand string) []child {
+	return slices.DeleteFunc(a.below(strand), func(c child) bool { return c.Parent != strand })
+}
+
+// descends reports whether strand is above c. The caller holds the lock.
+func (a *Agents) descends(c child, strand string) bool {
+	for ; c.Name != ""; c = a.children[c.Parent] {
+		if c.Parent == strand {
+			return true
+		}
+	}
+	return false
+}
+
+// descendant finds an agent that strand may wait on or direct. Since those are all below it, no waits form a ring.
+func (a *Agents) descendant(strand, name string) (child, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if c := a.children[definition.Fold(name)]; a.descends(c, strand) {
+		return c, nil
+	}
+	return child{}, fmt.Errorf("%.40q is not an agent that you or yours started; %s with within_ms 0 lists your own", name, waitTool)
+}
+
+// leads reports whether a strand may have children.
+func (a *Agents) leads(strand string) bool { return a.get(strand).Depth < a.config.Caps.Depth }
+
+// info describes a strand that is known to exist, and none is ever removed.
+func (a *Agents) info(strand string) record.StrandInfo {
+	info, _ := a.session.On(strand).Info()
+	return info
+}
+
+func claims(claim tool.Claim) tool.Option {
+	return func(t *tool.Tool) { t.Claim = func(json.RawMessage) tool.Claim { return claim } }
+}
+
+func offered(to func(strand string) bool) tool.Option { return func(t *tool.Tool) { t.Offered = to } }
