@@ -67,6 +67,8 @@ type Turn struct {
 	Step int
 	// Answer is the model's answer, for [Feature.RunEnd], which may change it.
 	Answer string
+	// Said is the text of the strand's latest reply, which may be an earlier run's, for the hooks before a request.
+	Said string
 	// State is the memory that the feature's tools also get, for this strand.
 	State tool.State
 	// Note adds news to the conversation. It is committed with the writes to State.

@@ -97,6 +97,11 @@ func (h *History) Charges() ([]record.Charge, error) { return h.reader.Charges()
 // SharedFacts reads the facts of [Session.Facts].
 func (h *History) SharedFacts() FactReader { return FactReader{h.reader, "fact/"} }
 
+// FeatureState reads the State that a feature has on a strand. Each value is a string.
+func (h *History) FeatureState(strand, feature string) FactReader {
+	return FactReader{h.reader, "state/" + strand + "/" + feature + "/"}
+}
+
 // FeatureFacts reads the private facts of one feature.
 func (h *History) FeatureFacts(feature string) FactReader {
 	return FactReader{h.reader, "feature/" + feature + "/"}

@@ -74,6 +74,7 @@ type Turn struct {
 	Run    record.RunID
 	Step   int
 	Answer string
+	Said   string
 	State  tool.State
 	// Note adds a note, which is committed with the writes to State.
 	Note func(text string)

@@ -23,6 +23,8 @@ type job struct {
 	name   string
 	run    record.RunID
 	step   int
+	// said is the text of the latest reply, in a job that asks for the next.
+	said string
 	// charges are the requests that the job has made.
 	charges []record.Charge
 

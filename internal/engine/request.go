@@ -41,6 +41,7 @@ func (j *job) ask(ctx context.Context, r planner.Request) (planner.Event, error)
 	if err != nil {
 		return nil, err
 	}
+	j.said = w.Said()
 	if prepared, err := j.prepare(ctx, r, chain[0], w.Pin()); prepared != nil || err != nil {
 		return prepared, err
 	}

@@ -144,6 +144,16 @@ func (w *Window) Request() model.Request {
 	}
 }
 
+// Said returns the text of the latest reply in the window, if it has one.
+func (w *Window) Said() string {
+	for i, from := range slices.Backward(w.sources) {
+		if from.kind == record.KindReply {
+			return w.messages[i].Text()
+		}
+	}
+	return ""
+}
+
 // unread finds the first message of run that the model has not yet replied to.
 func (w *Window) unread(run record.RunID) int {
 	i := len(w.sources)
