@@ -12,7 +12,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -26,9 +28,9 @@ var rivals = flag.String("rivals", "", "time other programs' first frames too: e
 
 // contender is a program whose screen names the model mock-1 once it is ready.
 type contender struct {
-	name      string
-	env, argv []string
-	times     []time.Duration
+	name          string
+	env, argv     []string
+	echoed, ready []time.Duration
 }
 
 // rival copies a home, in whose files $HOME, $PROJECT and the provider's $URL are filled in.
@@ -52,7 +54,22 @@ func (b bench) rival(name string) *contender {
 	return &contender{name: name, env: append([]string{"HOME=" + home, "PATH=/usr/bin:/bin"}, words[:program]...), argv: words[program:]}
 }
 
-// BenchmarkFirstFrame times a start, with no daemon running, until the screen names the model and has echoed a key.
+// sweep ends what a rival has left running, which has its throwaway home in its environment.
+func (b bench) sweep(home string) {
+	b.until("a rival's processes have gone", func() bool {
+		paths, _ := filepath.Glob("/proc/[0-9]*/environ")
+		gone := true
+		for _, path := range paths {
+			env, _ := os.ReadFile(path) // it may have ended
+			if pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path))); slices.Contains(strings.Split(string(env), "\x00"), home) {
+				_, gone = syscall.Kill(pid, syscall.SIGKILL), false
+			}
+		}
+		return gone
+	})
+}
+
+// BenchmarkFirstFrame times a start, with no daemon running, until a key is echoed, and until the screen also names the model.
 // Programs take turns, after one start each that is not counted.
 func BenchmarkFirstFrame(tb *testing.B) {
 	b := newBench(tb, parrot)
@@ -71,15 +88,19 @@ func BenchmarkFirstFrame(tb *testing.B) {
 			t.await(" ", "") // by when the terminal's own echo is off
 			t.write("Ж")
 			t.await("Ж", "Ж")
+			c.echoed = append(c.echoed, time.Since(t.began))
 			t.await("mock-1", "")
-			c.times = append(c.times, time.Since(t.began))
+			c.ready = append(c.ready, time.Since(t.began))
 			if t.end(); c == all[0] {
 				b.heddle(0, "daemon", "stop")
+			} else {
+				b.sweep(c.env[0])
 			}
 		}
 	}
 	for _, c := range all {
-		b.report(c.times[1:], c.name)
+		b.report(c.echoed[1:], c.name+"-echo")
+		b.report(c.ready[1:], c.name+"-ready")
 	}
 }
 

@@ -2,7 +2,9 @@ package tui
 
 import (
 	"context"
+	"fmt"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -65,7 +67,7 @@ func newApp(ctx context.Context, config Config) *app {
 		Theme: a.theme, History: history, Commands: suggestions(), Files: a.files, Environ: config.Environ, Dir: config.Dir, Send: a.submit,
 	})
 	if config.First.Text != "" {
-		a.outbox = []chore{{Submit: config.First, literal: true}}
+		a.outbox = []chore{{Submit: config.First, literal: true, goal: config.Goal}}
 	} else if len(config.First.Images) > 0 {
 		a.composer.Restore(config.First)
 	}
@@ -134,13 +136,35 @@ func (a *app) Init() tea.Cmd {
 	if a.getenv("HEDDLE_THEME") == "" && a.theme.Color {
 		cmds = append(cmds, tea.RequestBackgroundColor)
 	}
-	return tea.Batch(cmds...)
+	return caught(tea.Batch(cmds...))
+}
+
+// caught moves a command's panic to the UI's goroutine. Bubble Tea would report it from
+// the command's own, by when the process may have ended.
+func caught(cmd tea.Cmd) tea.Cmd {
+	if cmd == nil {
+		return nil
+	}
+	return func() (msg tea.Msg) {
+		defer func() {
+			if r := recover(); r != nil {
+				report := fmt.Sprintf("%v\n\n%s", r, debug.Stack())
+				msg = then(func() tea.Cmd { panic(report) })
+			}
+		}()
+		msg = cmd()
+		batch, _ := msg.(tea.BatchMsg)
+		for i := range batch {
+			batch[i] = caught(batch[i])
+		}
+		return msg
+	}
 }
 
 // Update implements [tea.Model].
 func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	cmd := a.handle(msg)
-	return a, tea.Batch(cmd, a.ask(), a.pump(), a.older(), a.animate())
+	return a, caught(tea.Batch(cmd, a.ask(), a.pump(), a.older(), a.animate()))
 }
 
 func (a *app) handle(msg tea.Msg) tea.Cmd {
