@@ -69,6 +69,8 @@ type Turn struct {
 	Answer string
 	// Said is the text of the strand's latest reply, which may be an earlier run's, for the hooks before a request.
 	Said string
+	// Noted says that an earlier feature's hook has left a note, so that at [Feature.RunEnd] the run goes on.
+	Noted bool
 	// State is the memory that the feature's tools also get, for this strand.
 	State tool.State
 	// Note adds news to the conversation. It is committed with the writes to State.

@@ -112,6 +112,9 @@ type StrandInfo struct {
 	Leaf   EntryID      `json:"leaf"`
 	// Open is the run that has started and not ended, if any.
 	Open RunID `json:"open,omitempty"`
+	// Steps and Spent are that run's so far, as its [Outcome] will have them.
+	Steps int    `json:"steps,omitempty"`
+	Spent Totals `json:"spent,omitzero"`
 	// Last is the run that ended last, if any.
 	Last RunID `json:"last,omitempty"`
 	// Queued counts inputs that are stored but not yet in the tree.

@@ -75,6 +75,7 @@ type Turn struct {
 	Step   int
 	Answer string
 	Said   string
+	Noted  bool
 	State  tool.State
 	// Note adds a note, which is committed with the writes to State.
 	Note func(text string)

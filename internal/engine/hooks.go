@@ -79,7 +79,8 @@ func (j *job) callHooks(ctx context.Context, answer *string, pick func(Feature) 
 		if hook == nil {
 			continue
 		}
-		turn := &Turn{Strand: j.name, Dir: j.strand.config.Dir, Run: j.run, Step: j.step, Answer: *answer, Said: j.said, State: j.state(f.Name), Note: func(text string) {
+		notes, _ := j.staged()
+		turn := &Turn{Strand: j.name, Dir: j.strand.config.Dir, Run: j.run, Step: j.step, Answer: *answer, Said: j.said, Noted: len(notes) > 0, State: j.state(f.Name), Note: func(text string) {
 			if strings.TrimSpace(text) == "" {
 				return
 			}

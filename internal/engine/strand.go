@@ -77,7 +77,7 @@ func (s *strand) info() record.StrandInfo {
 	}
 	info.Config.Tools = slices.Clone(s.config.Tools)
 	if run := s.state.Run; run != nil {
-		info.Open = run.ID
+		info.Open, info.Steps, info.Spent = run.ID, run.Steps, run.Totals
 		for _, c := range run.Batch.Calls[run.Batch.Written:] {
 			if c.Started && c.Result == nil {
 				info.Calling = append(info.Calling, c.Call.Name)
