@@ -67,7 +67,7 @@ type Turn struct {
 	Step int
 	// Answer is the model's answer, for [Feature.RunEnd], which may change it.
 	Answer string
-	// Said is the text of the strand's latest reply, which may be an earlier run's, for the hooks before a request.
+	// Said is the text of the strand's latest reply, which may be an earlier run's, for the hooks before a request or a checkpoint.
 	Said string
 	// Noted says that an earlier feature's hook has left a note, so that at [Feature.RunEnd] the run goes on.
 	Noted bool

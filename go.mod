@@ -55,7 +55,7 @@ require (
 
 require (
 	github.com/bits-and-blooms/bitset v1.24.6 // indirect
-	github.com/gdgvda/cron v0.7.0 // indirect
+	github.com/netresearch/go-cron v0.15.1 // indirect
 )
 
 require (

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -48,7 +49,16 @@ const (
 
 // inProcess serves a state directory. A model, if there is one, stands in for all others.
 func (sys System) inProcess(dir home.Dir, standIn model.Model) server {
-	s := daemon.New(daemon.Config{Home: dir, Env: sys.Env, Release: version(), Model: standIn})
+	s := daemon.New(daemon.Config{
+		Home: dir, Env: sys.Env, Release: version(), Model: standIn,
+		Alert: func(ctx context.Context) { _ = sys.alert(ctx) }, // the alarm is on disk, for the next daemon to start
+		Daemon: func() bool {
+			ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+			defer cancel()
+			_, err := launch.Status(ctx, string(dir))
+			return !errors.Is(err, launch.ErrNotRunning)
+		},
+	})
 	return server{Conn: s.Owner(), inProcess: true, end: func() error { return s.Shutdown(context.Background()) }}
 }
 
@@ -169,7 +179,7 @@ func (t target) resolve(ctx context.Context, dir string) (string, error) {
 	if t.joined == "" && t.id != "" {
 		return t.id, nil
 	} else if t.joined == "" {
-		latest, err := protocol.SessionList.Call(ctx, t, protocol.ListRequest{Dir: dir, Limit: 1})
+		latest, err := protocol.SessionList.Call(ctx, t, protocol.ListRequest{Dir: dir, Limit: 1, NoTimetables: true})
 		if err != nil {
 			return "", err
 		} else if len(latest) == 0 {

@@ -31,6 +31,7 @@ type headless struct {
 	goingOn, worktree, detach bool
 	// send is nil to finish what the session left unfinished.
 	send *protocol.SendRequest
+	goal pursuit
 	// compact comes before the input or, on an idle session with none, in place of going on.
 	compact bool
 	// needsJail refuses to start without one, where otherwise only commands would fail.
@@ -99,14 +100,20 @@ func (h headless) runOn(ctx context.Context, s server) error {
 	}
 	// From here a signal ends the process at once, which loses nothing.
 	signal.Stop(signals)
-	var left protocol.State
-	if s.inProcess && t.id != "" {
-		left, _ = t.state(ctx) // the run's outcome stands without it
+	var now, left protocol.State
+	if outcome != nil || s.inProcess && t.id != "" {
+		now, _ = t.state(ctx) // the run's outcome stands without it, unless it had a goal
+	}
+	if s.inProcess {
+		left = now
 	}
 	if closeErr := s.Close(); closeErr != nil && err == nil {
 		h.view.warn(closeErr.Error())
 	}
 	if h.handOver(ctx, left); outcome != nil {
+		if s.inProcess {
+			h.lendToSchedules(ctx, opened, left)
+		}
 		h.warnOfLeft(left)
 	}
 	if errors.Is(err, errLeft) || err == nil && outcome == nil {
@@ -120,7 +127,8 @@ func (h headless) runOn(ctx context.Context, s server) error {
 	case h.detach:
 		return h.view.detached(t.id, outcome)
 	}
-	if err := h.view.ended(t.id, *outcome); err != nil || outcome.Status == record.Completed {
+	goal := h.goal.hold(outcome, now)
+	if err := h.view.ended(t.id, *outcome, goal); err != nil || outcome.Status == record.Completed {
 		return err
 	} else if outcome.Status == record.Aborted {
 		return exit(exitInterrupted)
@@ -136,7 +144,7 @@ func (h headless) openOn(ctx context.Context, s server) (protocol.Opened, error)
 }
 
 // start sets the run going. If there was nothing to do, it returns how the last one ended.
-func (h headless) start(ctx context.Context, t target, opened protocol.Opened) (_ record.RunID, over *record.Outcome, err error) {
+func (h *headless) start(ctx context.Context, t target, opened protocol.Opened) (_ record.RunID, over *record.Outcome, err error) {
 	h.view.opened(opened, h.send == nil && !h.compact)
 	var started protocol.Started
 	if h.needsJail {
@@ -147,6 +155,10 @@ func (h headless) start(ctx context.Context, t target, opened protocol.Opened) (
 	}
 	switch {
 	case err != nil:
+	case h.goal.set != nil:
+		var set record.Goal
+		set, err = protocol.GoalSet.Call(ctx, t, protocol.GoalRequest{Mutation: t.mutation(), Aim: *h.goal.set, Input: h.send.Input, OutputSchema: h.send.OutputSchema})
+		started.Run, h.goal.id = set.Run, set.ID
 	case h.send != nil:
 		// A steer, so that it joins an interrupted run, behind the results that that one owes.
 		h.send.StrandRef, h.send.Delivery = t.strand(""), record.Steer
@@ -161,7 +173,7 @@ func (h headless) start(ctx context.Context, t target, opened protocol.Opened) (
 }
 
 // leave starts the run and does not wait for it.
-func (h headless) leave(ctx context.Context, t target, opened protocol.Opened) (*record.Outcome, error) {
+func (h *headless) leave(ctx context.Context, t target, opened protocol.Opened) (*record.Outcome, error) {
 	_, over, err := h.start(ctx, t, opened)
 	if err == nil {
 		h.checkJail(ctx, t)
@@ -175,7 +187,7 @@ func (h headless) checkJail(ctx context.Context, t target) {
 	}
 }
 
-func (h headless) follow(ctx context.Context, t target, opened protocol.Opened, signals <-chan os.Signal) (*record.Outcome, error) {
+func (h *headless) follow(ctx context.Context, t target, opened protocol.Opened, signals <-chan os.Signal) (*record.Outcome, error) {
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	following, stop := context.WithCancelCause(ctx)
@@ -199,6 +211,7 @@ func (h headless) follow(ctx context.Context, t target, opened protocol.Opened, 
 				return over, err
 			}
 			h.recall(t, u.Snapshot)
+			h.goal.adopt(u.Snapshot.State.Goal, h.send == nil && !h.compact, opened.Last)
 			checking := following
 			if t.inProcess {
 				checking = ctx // however short the run, the user must hear of a missing jail

@@ -28,12 +28,13 @@ Where it is optional, it is by default this workspace's latest session.`,
 		}
 	}
 	section("Read", sys.listCommand(), sys.showCommand(), sys.exportCommand(), sys.diffCommand())
-	section("Take part", sys.attachCommand(), sys.sendCommand(), sys.abortCommand(), sys.resumeCommand(), sys.queueCommand())
+	section("Take part", sys.attachCommand(), sys.sendCommand(), sys.abortCommand(), sys.resumeCommand(), sys.goalCommand(), sys.queueCommand())
 	section("Approve", sys.questionsCommand(), sys.answerCommand(), sys.permissionsCommand(), sys.modeCommand())
 	section("Work in parallel", sys.jobsCommand(), sys.strandsCommand())
+	section("Work unattended", sys.schedulesCommand(), sys.rulesCommand())
 	section("Go back", sys.forkCommand(), sys.rewindCommand())
 	section("Keep", sys.renameCommand(), sys.deleteCommand(),
-		sys.mutationCommand("stop", "Abort a session's runs, and end its jobs", protocol.SessionStop, "stopped"),
+		sys.mutationCommand("stop", "Abort a session's runs, and end its jobs and schedules", protocol.SessionStop, "stopped"),
 		sys.mutationCommand("archive", "Stop a session, make it read-only and leave it out of listings", protocol.SessionArchive, "archived"),
 		sys.mutationCommand("restore", "Bring back an archived session", protocol.SessionRestore, "restored"))
 	return cmd

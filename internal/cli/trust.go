@@ -70,5 +70,5 @@ func disclose(setup *host.Setup, file config.File) ([]string, error) {
 	if err != nil {
 		return nil, protocol.Invalid(err)
 	}
-	return models.Disclose(settings, setup.Env), nil
+	return append(models.Disclose(settings, setup.Env), discloseSchedules(settings)...), nil
 }

@@ -29,6 +29,13 @@ type Config struct {
 	Sandbox     Sandbox             `toml:"sandbox"`
 	Permissions Permissions         `toml:"permissions"`
 	Daemon      Daemon              `toml:"daemon"`
+	Goal        Goal                `toml:"goal"`
+	Advisor     Advice              `toml:"advisor"`
+	Rules       Rules               `toml:"rule"`
+	Schedules   []Schedule          `toml:"schedule"`
+	Scheduling  Scheduling          `toml:"schedules"`
+	Memory      Memory              `toml:"memory"`
+	Labels      Labels              `toml:"labels"`
 	Peers       Peers               `toml:"peers"`
 	Subagents   Subagents           `toml:"subagents"`
 }
@@ -171,6 +178,9 @@ func (c Config) Over(top Config) Config {
 	c.Tools.Disable = slices.Concat(c.Tools.Disable, top.Tools.Disable)
 	c.Permissions = Permissions{slices.Concat(c.Permissions.Allow, top.Permissions.Allow), slices.Concat(c.Permissions.Deny, top.Permissions.Deny)}
 	c.Daemon = cmp.Or(top.Daemon, c.Daemon)
+	c.Goal, c.Advisor = c.Goal.over(top.Goal), c.Advisor.over(top.Advisor)
+	c.Rules, c.Schedules, c.Scheduling = c.Rules.Over(top.Rules), slices.Concat(c.Schedules, top.Schedules), c.Scheduling.Over(top.Scheduling)
+	c.Memory, c.Labels = c.Memory.over(top.Memory), c.Labels.over(top.Labels)
 	c.Peers = cmp.Or(top.Peers, c.Peers)
 	c.Subagents = c.Subagents.over(top.Subagents)
 	c.Sandbox = Sandbox{

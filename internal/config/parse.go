@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/heddle-agent/heddle/record"
 )
 
 // Known is what a file's values are checked against.
@@ -23,6 +25,10 @@ type Known struct {
 	Home string
 	// Rule says what is wrong with a rule for commands.
 	Rule func(string) error
+	// Timing says what is wrong with a schedule's times, and with which key.
+	Timing func(record.Timing) (key string, _ error)
+	// Project is the directory that the file belongs to, if it is a project's.
+	Project string
 }
 
 const minCompactAt = 6000
@@ -60,6 +66,10 @@ func Parse(f File, known Known) (Config, error) {
 	ch.rules(c.Permissions.Allow, "permissions", "allow")
 	ch.rules(c.Permissions.Deny, "permissions", "deny")
 	ch.daemon(&c.Daemon)
+	ch.goal(c.Goal)
+	ch.advisor(c.Advisor)
+	ch.triggered(c.Rules)
+	ch.schedules(c.Schedules, &c.Scheduling)
 	ch.peers(&c.Peers)
 	ch.subagents(c.Subagents)
 	return c, errors.Join(ch.errs...)

@@ -32,22 +32,64 @@ func (r *request) readAlarms(protocol.None) (protocol.None, error) {
 func (s *session) arm(at time.Time) {
 	s.server.mu.Lock()
 	defer s.server.mu.Unlock()
+	s.setTimer(at)
+}
+
+// setTimer is arm, for a caller who holds the server's lock.
+func (s *session) setTimer(at time.Time) {
 	if s.alarm != nil {
 		s.alarm.Stop()
 	}
-	if s.alarm = nil; !at.IsZero() && s.server.config.Standing && s.server.life.Err() == nil {
-		s.alarm = time.AfterFunc(min(time.Until(at), longestSleep), func() { s.ring(at) })
+	if s.alarm = nil; at.IsZero() || !s.server.config.Standing || s.server.life.Err() != nil {
+		return
+	}
+	var timer *time.Timer
+	timer = time.AfterFunc(min(time.Until(at), longestSleep), func() {
+		s.server.mu.Lock()
+		defer s.server.mu.Unlock()
+		switch {
+		case s.alarm != timer || s.server.life.Err() != nil: // it was replaced as it went off
+		case time.Now().Round(0).Before(at):
+			s.setTimer(at)
+		default:
+			go s.ring()
+		}
+	})
+	s.alarm = timer
+}
+
+func (s *session) ring() {
+	switch err := s.inTurn(s.answer); {
+	case errors.Is(err, heddle.ErrLocked):
+		s.arm(time.Now().Add(min(longestSleep, s.server.config.RetryAfter))) // in case the command that has it is killed
+	case err != nil || s.lacks.Load() != nil:
+		s.putOff(err)
 	}
 }
 
-func (s *session) ring(at time.Time) {
-	if time.Now().Round(0).Before(at) {
-		s.arm(at)
-	} else if err := s.inTurn(func() error { return s.with(toWork, s.proceed) }); errors.Is(err, heddle.ErrLocked) {
-		s.arm(time.Now().Add(longestSleep)) // in case the command that has it is killed
-	} else {
-		s.complain(err)
+// putOff sets another alarm for a session that could not work at its last. What it lacked may come by itself:
+// a secret's command may have failed for want of a network, or its configuration been in the middle of an edit.
+func (s *session) putOff(why error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.usable() != nil {
+		return
 	}
+	if settings, _ := s.settings(); settings.Archived || !new(s.place).Stat() { // the alarm is one that a crash left behind
+		s.complain(s.server.config.Home.SetAlarm(s.place, time.Time{}))
+		return
+	}
+	next := time.Now().Add(s.server.config.RetryAfter)
+	if l := s.loaded.Load(); l != nil && l.Schedules.Reread() == nil {
+		if due, err := l.Due(); err == nil && (due.IsZero() || due.After(time.Now())) {
+			next = due
+		}
+	}
+	if lacks := s.lacks.Load(); why == nil && lacks != nil {
+		why = errors.New(*lacks)
+	}
+	s.complain(why)
+	s.arm(next)
 }
 
 // inTurn bounds the loads that nobody asked for. They overlap, since one may wait long for a secret's command.
@@ -65,9 +107,11 @@ func (s *session) leaveAlarm(l *loaded) error {
 	} else if l.Settings().Archived {
 		due = time.Time{}
 	}
-	// One that lacks its keys would only be loaded again and again. The client that brings them arms it.
-	if s.lacks.Load() == nil || due.After(time.Now()) {
+	// One that lacks its keys is not loaded again at once.
+	if s.lacks.Load() == nil || due.IsZero() || due.After(time.Now()) {
 		s.arm(due)
+	} else {
+		s.arm(time.Now().Add(s.server.config.RetryAfter))
 	}
 	return s.server.config.Home.SetAlarm(s.place, due)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/feature/peers"
 	"github.com/heddle-agent/heddle/internal/feature/permissions"
 	"github.com/heddle-agent/heddle/internal/feature/rewind"
+	"github.com/heddle-agent/heddle/internal/feature/schedule"
 	"github.com/heddle-agent/heddle/internal/feature/subagents"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/protocol"
@@ -20,7 +21,7 @@ var errStopping = protocol.CodeUnavailable.Errorf("the daemon is stopping; start
 func classify(err error) error {
 	for code, causes := range map[protocol.Code][]error{
 		protocol.CodeInvalid:  {heddle.ErrInvalid, rewind.ErrNothing, permissions.ErrOnceOnly, workspace.ErrNothingToUndo},
-		protocol.CodeNotFound: {home.ErrNoSession, peers.ErrGone, heddle.ErrNoStrand, heddle.ErrEmpty, jobs.ErrNoJob, subagents.ErrNoAgent, permissions.ErrNoGrant},
+		protocol.CodeNotFound: {home.ErrNoSession, peers.ErrGone, heddle.ErrNoStrand, heddle.ErrEmpty, jobs.ErrNoJob, schedule.ErrNoSchedule, subagents.ErrNoAgent, permissions.ErrNoGrant},
 		protocol.CodeConflict: {
 			heddle.ErrBusy, heddle.ErrStale, heddle.ErrConflict, heddle.ErrLocked, heddle.ErrStrandExists,
 			jobs.ErrEnded, jobs.ErrNoInput, jobs.ErrNotReading, workspace.ErrPlanChanged, workspace.ErrCommandRuns, workspace.ErrUnmerged, subagents.ErrUnapplied,

@@ -41,7 +41,13 @@ func (r *request) archive(m protocol.Mutation) (protocol.None, error) {
 
 func (r *request) restore(m protocol.Mutation) (protocol.None, error) {
 	return r.change(toRead, m, func(c *change) error {
+		// The alarm comes first, so that no crash leaves work that nothing will wake.
+		due, err := c.Due()
+		if err = cmp.Or(err, r.server.config.Home.SetAlarm(r.session.place, due)); err != nil {
+			return err
+		}
 		c.settings.Archived = false
+		defer r.session.arm(due)
 		return c.apply()
 	})
 }
@@ -51,6 +57,11 @@ func (r *request) halt(c *change) error {
 	halted := false
 	err := c.once(func() error {
 		halted = true
+		if !c.settings.Archived { // which only suspends them
+			if err := c.Schedules.CancelAll(); err != nil {
+				return err
+			}
+		}
 		return abortAll(r.ctx, c.loaded)
 	})
 	if err == nil && halted {
@@ -84,7 +95,7 @@ func abortAll(ctx context.Context, l *loaded) error {
 }
 
 func (r *request) delete(req protocol.DeleteRequest) (protocol.None, error) {
-	s, dir := r.session, r.server.config.Home
+	s := r.session
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// A session that cannot be read can still be deleted, but not one that another process has.
@@ -112,12 +123,13 @@ func (r *request) delete(req protocol.DeleteRequest) (protocol.None, error) {
 		}
 	}
 	// It moves while it is still locked, so that nobody opens what is being removed.
-	trash, err := dir.Discard(s.place)
+	trash, err := r.discard()
 	if err != nil {
 		return protocol.None{}, err
 	}
 	s.release()
 	s.forget()
+	// A search may have indexed it again since.
 	return protocol.None{}, errors.Join(erase.All(trash), history.Forget(r.ctx, s.place.WorkspaceIndex()))
 }
 
@@ -178,7 +190,7 @@ func (s *session) copyFrom(ctx context.Context, source view, at record.EntryID) 
 	}
 	settings := source.settings
 	settings.Created, settings.Title = time.Now().UTC(), title("fork of "+cmp.Or(settings.Title, source.place.ID))
-	settings.Shared, settings.Archived = false, false
+	settings.Shared, settings.Archived, settings.Timetable = false, false, false
 	setup, broken := s.setup(settings)
 	l, err := s.install(setup.Hold(s.place, s.server.config.Env, broken))
 	if err != nil {

@@ -14,8 +14,8 @@ func methods() map[string]method {
 		call(protocol.DaemonStop, protocol.Owner, (*request).stopServer),
 		call(protocol.DaemonReadAlarms, protocol.Owner, (*request).readAlarms),
 
-		call(protocol.SessionCreate, protocol.Owner, (*request).create),
-		call(protocol.SessionOpen, protocol.Owner, (*request).open),
+		call(protocol.SessionCreate, protocol.Owner, (*request).createAndSchedule),
+		call(protocol.SessionOpen, protocol.Owner, (*request).openAndSchedule),
 		call(protocol.SessionCheckJail, protocol.Owner, (*request).checkJail),
 		call(protocol.SessionList, protocol.Observer, (*request).list),
 		call(protocol.SessionRename, protocol.Operator, (*request).rename),
@@ -48,7 +48,15 @@ func methods() map[string]method {
 		call(protocol.JobRead, protocol.Observer, (*request).readJob),
 		call(protocol.JobWrite, protocol.Operator, (*request).writeJob),
 		call(protocol.JobKill, protocol.Operator, (*request).killJob),
+		call(protocol.ScheduleAdd, protocol.Owner, (*request).addSchedule),
+		call(protocol.ScheduleCancel, protocol.Operator, (*request).cancelSchedule),
+		call(protocol.RuleList, protocol.Observer, (*request).listRules),
 		call(protocol.AgentStop, protocol.Operator, (*request).stopAgent),
+		call(protocol.GoalSet, protocol.Operator, (*request).setGoal),
+		call(protocol.GoalPause, protocol.Operator, (*request).pauseGoal),
+		call(protocol.GoalResume, protocol.Operator, (*request).resumeGoal),
+		call(protocol.GoalClear, protocol.Operator, (*request).clearGoal),
+		call(protocol.AdvisorSwitch, protocol.Operator, (*request).switchAdvisor),
 		call(protocol.WorkspaceFiles, protocol.Operator, (*request).files),
 		stream(protocol.ShellRun, protocol.Operator, (*request).shell),
 
@@ -56,6 +64,10 @@ func methods() map[string]method {
 		call(protocol.PeerUnlink, protocol.Owner, (*request).unlink),
 		call(protocol.PeerInspect, protocol.Owner, (*request).inspectPeers),
 		call(protocol.PeerSend, protocol.Owner, (*request).sendToPeer),
+
+		call(protocol.MemoryList, protocol.Owner, (*request).listMemory),
+		call(protocol.MemoryForget, protocol.Owner, (*request).forgetMemory),
+		stream(protocol.MemoryDistill, protocol.Owner, (*request).distill),
 
 		call(protocol.AccessInvite, protocol.Owner, (*request).invite),
 		call(protocol.AccessJoin, anyone, (*request).join),

@@ -70,7 +70,7 @@ func (r *request) open(req protocol.OpenRequest) (protocol.Opened, error) {
 		if err != nil {
 			return protocol.Opened{}, protocol.Invalid(err)
 		}
-		latest, err := r.list(protocol.ListRequest{Dir: root, Limit: 1})
+		latest, err := r.list(protocol.ListRequest{Dir: root, Limit: 1, NoTimetables: true})
 		if err != nil {
 			return protocol.Opened{}, err
 		} else if len(latest) == 0 {
@@ -101,6 +101,18 @@ func (s *session) lend(client config.Env) (protocol.Opened, error) {
 	} else if !l.Held() {
 		return s.opened(l, nil)
 	}
+	l, warnings, err := s.borrow(l, client)
+	if err == nil {
+		err = s.proceed(l)
+	}
+	if err != nil {
+		return protocol.Opened{}, err
+	}
+	return s.opened(l, warnings)
+}
+
+// borrow loads a session that is held anew, with a client's keys. The caller holds mu.
+func (s *session) borrow(l *loaded, client config.Env) (_ *loaded, warnings []string, _ error) {
 	var next *host.Session
 	setup, err := s.setupIn(l.Settings().Env, l.Settings())
 	if err == nil {
@@ -110,16 +122,12 @@ func (s *session) lend(client config.Env) (protocol.Opened, error) {
 		next, err = setup.Assemble(s.server.life, s.place, s.server.config.Model)
 	}
 	if err != nil {
-		return protocol.Opened{}, protocol.CodeInvalid.Errorf("session %s cannot go on: %s", s.place.ID, s.remedy(err))
+		return nil, nil, protocol.CodeInvalid.Errorf("session %s cannot go on: %s", s.place.ID, s.remedy(err))
 	}
-	if l, err = s.install(next); err != nil {
-		return protocol.Opened{}, err
+	if l, err = s.install(next); err == nil {
+		s.env = setup.Env
 	}
-	s.env = setup.Env
-	if err := s.proceed(l); err != nil {
-		return protocol.Opened{}, err
-	}
-	return s.opened(l, setup.Warnings)
+	return l, setup.Warnings, err
 }
 
 // reopen gives a stored session a client's environment and options. The caller holds mu.

@@ -31,14 +31,20 @@ type Config struct {
 	// Standing says that the server outlives its clients, and so that work which it
 	// leaves open is for the next one to resume.
 	Standing bool
+	// Daemon, in a server that is not standing, says whether one that is runs beside it. It may be nil.
+	Daemon func() bool
 	// Forbid lists paths outside Home that no jail may reach.
 	Forbid []string
 	// Model, if set, stands in for whatever model a session would use.
 	Model model.Model
+	// Alert, if set, tells a standing server that this one has set an alarm.
+	Alert func(context.Context)
 
 	// An idle session gives up its jail and caches after RestAfter (10 s), and is
 	// unloaded after UnloadAfter (5 minutes) if nobody is attached.
 	RestAfter, UnloadAfter time.Duration
+	// RetryAfter (an hour) is how long work that is due waits for another try, if its session could not be loaded for it.
+	RetryAfter time.Duration
 }
 
 // Server holds sessions. It is safe for concurrent use.
@@ -57,6 +63,8 @@ type Server struct {
 	end    context.CancelFunc
 	waking sync.WaitGroup
 	turns  chan struct{}
+	// linking admits one change of a link at a time. It is taken before any session's lock.
+	linking sync.Mutex
 
 	mu       sync.Mutex
 	sessions map[string]*session
@@ -66,6 +74,7 @@ type Server struct {
 // New returns a server. It does no I/O.
 func New(c Config) *Server {
 	c.RestAfter, c.UnloadAfter = cmp.Or(c.RestAfter, 10*time.Second), cmp.Or(c.UnloadAfter, 5*time.Minute)
+	c.RetryAfter = cmp.Or(c.RetryAfter, time.Hour)
 	s := &Server{config: c, started: time.Now().UTC(), methods: methods(), stopping: make(chan struct{}), sessions: map[string]*session{}}
 	s.turns = make(chan struct{}, 8)
 	s.askStop = sync.OnceFunc(func() { close(s.stopping) })
@@ -104,7 +113,9 @@ func (s *Server) Shutdown(ctx context.Context) error {
 		closing.Go(func() { errs[i] = session.drain(ctx, grace) })
 	}
 	closing.Wait()
-	s.waking.Wait()
+	if s.waking.Wait(); !s.config.Standing {
+		s.config.Home.EmptyTrash() // there may never be a daemon to finish a delete that crashed
+	}
 	return errors.Join(errs...)
 }
 

@@ -56,6 +56,14 @@ func (l *loaded) working() bool {
 	return l.Jobs.Running()+l.Shell.Running() > 0 || l.driven.Load() && slices.ContainsFunc(l.Live(), func(s record.StrandInfo) bool { return s.Open != "" })
 }
 
+// save stores a session that is new, which would otherwise be removed when it is unloaded.
+func (l *loaded) save() (err error) {
+	if !l.Saved() {
+		_, err = l.Commit(l.Settings())
+	}
+	return err
+}
+
 // purpose says what a session is wanted for.
 type purpose int
 
@@ -171,6 +179,8 @@ func (s *session) setup(settings host.Settings) (*host.Setup, error) {
 func (s *session) setupIn(env config.Env, settings host.Settings) (*host.Setup, error) {
 	c := s.server.config
 	setup, err := host.Load(c.Home, env, settings)
+	setup.Exchange = exchange{s.server}
+	setup.Standing, setup.Daemon = c.Standing, c.Daemon
 	if setup.Forbid, setup.Attended = c.Forbid, s.presence.attended; c.Standing {
 		setup.Grace = c.RestAfter
 	}
@@ -189,9 +199,8 @@ func (s *session) assemble(setup *host.Setup, broken error) (*host.Session, erro
 
 // install opens next in place of whatever is loaded. Those who are attached follow by themselves.
 func (s *session) install(next *host.Session) (*loaded, error) {
-	// Unloading would remove a session that has never been stored.
-	if l := s.loaded.Load(); l != nil && !l.Saved() {
-		if _, err := l.Commit(l.Settings()); err != nil {
+	if l := s.loaded.Load(); l != nil {
+		if err := l.save(); err != nil {
 			return nil, errors.Join(err, next.Shutdown(s.server.life))
 		}
 	}

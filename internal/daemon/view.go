@@ -10,9 +10,13 @@ import (
 	"time"
 
 	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/feature/advisor"
+	"github.com/heddle-agent/heddle/internal/feature/goal"
 	"github.com/heddle-agent/heddle/internal/feature/jobs"
+	"github.com/heddle-agent/heddle/internal/feature/labels"
 	"github.com/heddle-agent/heddle/internal/feature/peers"
 	"github.com/heddle-agent/heddle/internal/feature/permissions"
+	"github.com/heddle-agent/heddle/internal/feature/schedule"
 	"github.com/heddle-agent/heddle/internal/feature/subagents"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/host"
@@ -34,6 +38,8 @@ type view struct {
 	loaded, driven bool
 	// jobs counts those that this server is running.
 	jobs int
+	// advisor is the model of a loaded session's, if it has one.
+	advisor string
 	// lacks says why it cannot be run, if that is known.
 	lacks string
 }
@@ -52,6 +58,7 @@ func (s *session) read(ctx context.Context, f func(view) error) error {
 func (s *session) view(l *loaded) view {
 	return view{
 		History: l.History, due: l.Due, place: s.place, settings: l.Settings(), loaded: true, jobs: l.Jobs.Running(), driven: l.driven.Load(), lacks: *cmp.Or(s.lacks.Load(), new("")),
+		advisor: l.Advisor.Model(),
 		strands: func() ([]record.StrandInfo, error) { return l.Live(), nil },
 		context: func(strand string) (record.Context, error) { return l.On(strand).Context() },
 	}
@@ -79,7 +86,7 @@ func (v view) describe(strands []record.StrandInfo) (protocol.Session, error) {
 	s := v.settings
 	d := protocol.Session{
 		ID: v.place.ID, Title: s.Title, Workspace: s.Workspace, Model: s.Using, Mode: s.Mode, OnAsk: s.OnAsk,
-		Status: protocol.Idle, Loaded: v.loaded, Archived: s.Archived, Created: s.Created, Updated: s.Created,
+		Status: protocol.Idle, Loaded: v.loaded, Archived: s.Archived, Timetable: s.Timetable, Created: s.Created, Updated: s.Created,
 	}
 	if s.Worktree != nil {
 		d.Branch = s.Worktree.Branch
@@ -118,7 +125,7 @@ func (v view) describe(strands []record.StrandInfo) (protocol.Session, error) {
 
 // doing says what the open runs come to. The status is empty if there are none.
 func doing(strands []record.StrandInfo, driven, lacking bool) (status protocol.Status, activity string) {
-	open := slices.DeleteFunc(slices.Clone(strands), func(s record.StrandInfo) bool { return s.Open == "" })
+	open := slices.DeleteFunc(slices.Clone(strands), func(s record.StrandInfo) bool { return !s.Working() })
 	asking := slices.IndexFunc(open, func(s record.StrandInfo) bool { return len(s.Questions) > 0 })
 	switch {
 	case len(open) == 0:
@@ -146,8 +153,15 @@ func (v view) state() (state protocol.State, err error) {
 	if err != nil {
 		return state, err
 	}
+	labelled, err := labels.Of(v.History, strands)
+	if err == nil {
+		state.Thoughts, err = labels.Recent(v.History)
+	}
+	if err != nil {
+		return state, err
+	}
 	for _, info := range strands {
-		strand := protocol.Strand{StrandInfo: info}
+		strand := protocol.Strand{StrandInfo: info, Label: labelled[info.Name]}
 		if info.Queued > 0 {
 			if strand.Queue, err = v.Queue(info.Name); err != nil {
 				return state, err
@@ -173,6 +187,17 @@ func (v view) state() (state protocol.State, err error) {
 		return state, err
 	}
 	if state.Unsent, err = peers.Unsent(v.History); err != nil {
+		return state, err
+	}
+	if state.Schedules, err = schedule.List(v.History); err != nil {
+		return state, err
+	} else if slices.ContainsFunc(state.Schedules, func(s record.Schedule) bool { return s.Status == record.ScheduleActive }) {
+		state.Session.Problem = cmp.Or(state.Session.Problem, v.lacks)
+	}
+	if state.Goal, err = goal.Read(v.History, strands); err != nil {
+		return state, err
+	}
+	if state.Advisor, err = advisor.Read(v.History, strands, v.advisor); err != nil {
 		return state, err
 	}
 	if v.due != nil {

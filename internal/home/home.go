@@ -3,8 +3,10 @@
 //	config.toml, trust.toml, access.json, AGENTS.md
 //	workspaces/NAME-HASH/private/          the jail's temp and cache directories
 //	workspaces/NAME-HASH/history.db        the search index
+//	workspaces/NAME-HASH/memory.json       what its sessions remember
 //	workspaces/NAME-HASH/sessions/ID/      session.db, blobs/, jobs/ and snapshots/
 //	worktrees/NAME-ID/                     a session's own checkout
+//	alarms/ID                              when a closed session next has work
 //	wake/ID                                a link to a session that may have work to go on with
 package home
 
@@ -46,6 +48,9 @@ func (d Dir) Private(root string) string { return d.Path("workspaces", workspace
 
 // Index is the search index of a workspace's sessions. It is only a cache.
 func (d Dir) Index(root string) string { return d.Path("workspaces", workspaceKey(root), "history.db") }
+
+// Memory is what a workspace's sessions remember.
+func (d Dir) Memory(root string) string { return d.place(workspaceKey(root), "any").Memory() }
 
 // Unwritable adds the remedy to an error in writing to the state directory.
 func (d Dir) Unwritable(err error) error {

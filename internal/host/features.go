@@ -10,11 +10,14 @@ import (
 	"github.com/heddle-agent/heddle/internal/feature/history"
 	"github.com/heddle-agent/heddle/internal/feature/images"
 	"github.com/heddle-agent/heddle/internal/feature/jobs"
+	"github.com/heddle-agent/heddle/internal/feature/memory"
 	"github.com/heddle-agent/heddle/internal/feature/notes"
 	"github.com/heddle-agent/heddle/internal/feature/peers"
 	"github.com/heddle-agent/heddle/internal/feature/permissions"
 	"github.com/heddle-agent/heddle/internal/feature/redact"
 	"github.com/heddle-agent/heddle/internal/feature/rewind"
+	"github.com/heddle-agent/heddle/internal/feature/rules"
+	"github.com/heddle-agent/heddle/internal/feature/schedule"
 	"github.com/heddle-agent/heddle/internal/feature/schema"
 	"github.com/heddle-agent/heddle/internal/feature/shell"
 	"github.com/heddle-agent/heddle/internal/feature/subagents"
@@ -25,7 +28,7 @@ import (
 
 // toolNames lists what [tools] can disable.
 func toolNames() []string {
-	return slices.Concat(coding.ToolNames(), jobs.ToolNames(), permissions.ToolNames(), notes.ToolNames(), peers.ToolNames(), subagents.ToolNames(), []string{history.ToolName})
+	return slices.Concat(coding.ToolNames(), jobs.ToolNames(), permissions.ToolNames(), notes.ToolNames(), peers.ToolNames(), subagents.ToolNames(), []string{schedule.ToolName, history.ToolName, memory.ToolName})
 }
 
 // newSession makes the parts that even a session with no workspace has.
@@ -45,14 +48,16 @@ func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Sessi
 	})
 	session.Agents = session.newAgents()
 	session.Peers = s.newPeers(session)
+	session.Memory = s.newMemory(session)
+	session.Schedules = s.newSchedules(session)
 	session.Rewinder = rewind.New(session.Files)
 	session.Shell = shell.New(shell.Config{Files: session.Files, Redact: redactor.Text})
 	return session
 }
 
 func (s *Session) setRules(table config.Permissions) {
-	rules, _ := permissions.ParseRules(table.Allow, table.Deny) // each was checked with its file
-	s.rules.Store(&rules)
+	parsed, _ := permissions.ParseRules(table.Allow, table.Deny) // each was checked with its file
+	s.rules.Store(&parsed)
 }
 
 // Follow takes up the rules of a configuration that has been read again. It
@@ -75,6 +80,7 @@ func (s *Session) keepers() []heddle.Feature {
 		s.Peers.Feature(),
 		s.Rewinder.Feature(),
 		s.Shell.Feature(),
+		s.Schedules.Feature(),
 	}
 }
 
@@ -94,10 +100,13 @@ func (s *Setup) features(session *Session) ([]heddle.Feature, error) {
 		return nil, err
 	}
 	features := []heddle.Feature{session.redactor.Feature(), images.New(session.side), session.redactor.Hooks(tools), notes.New(!disabled("notes"))}
+	features = append(features, rules.New(s.Config.Rules.Records()))
 	if !disabled(history.ToolName) { // its hook would speak of a tool that is not there
 		features = append(features, history.New(history.Config{Session: session.place.ID, Scope: session.scope}))
 	}
 	features = append(append(features, session.keepers()...), schema.New(func() *schema.Schema { return session.settings.Load().schema }))
+	features = append(features, s.summaries(session)...)
+	features = append(features, s.judges(session)...)
 	for i, f := range features {
 		features[i].Tools = slices.DeleteFunc(f.Tools, func(t tool.Tool) bool {
 			return disabled(t.Name) || disabled("bash") && slices.Contains(jobs.ToolNames(), t.Name) ||

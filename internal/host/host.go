@@ -11,13 +11,17 @@ import (
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/feature/advisor"
+	"github.com/heddle-agent/heddle/internal/feature/goal"
 	"github.com/heddle-agent/heddle/internal/feature/images"
 	"github.com/heddle-agent/heddle/internal/feature/jobs"
+	"github.com/heddle-agent/heddle/internal/feature/memory"
 	"github.com/heddle-agent/heddle/internal/feature/paths"
 	"github.com/heddle-agent/heddle/internal/feature/peers"
 	"github.com/heddle-agent/heddle/internal/feature/permissions"
 	"github.com/heddle-agent/heddle/internal/feature/redact"
 	"github.com/heddle-agent/heddle/internal/feature/rewind"
+	"github.com/heddle-agent/heddle/internal/feature/schedule"
 	"github.com/heddle-agent/heddle/internal/feature/shell"
 	"github.com/heddle-agent/heddle/internal/feature/subagents"
 	"github.com/heddle-agent/heddle/internal/home"
@@ -31,12 +35,17 @@ import (
 type Session struct {
 	*heddle.Session
 	Agents      *subagents.Agents
+	Advisor     *advisor.Advisor
+	Goal        *goal.Keeper
 	Jobs        *jobs.Jobs
 	Peers       *peers.Peers
 	Permissions *permissions.Permissions
 	Rewinder    *rewind.Rewinder
+	Schedules   *schedule.Schedules
 	Shell       *shell.Shell
-	Paths       paths.Completer
+	// Memory is nil if it is switched off.
+	Memory *memory.Memory
+	Paths  paths.Completer
 	// Why says how the model was chosen.
 	Why string
 
@@ -110,7 +119,7 @@ func (s *Setup) Hold(place home.Session, own config.Env, broken error) *Session 
 		session.noFiles = s.furnish(session)
 	}
 	if session.noFiles != nil {
-		session.agent.Features = session.keepers()
+		session.agent.Features = append(session.keepers(), s.judges(session)...)
 	}
 	return session
 }

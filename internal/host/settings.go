@@ -46,6 +46,8 @@ type Settings struct {
 	// Shared says that someone besides the owner has been let in, or invited.
 	Shared   bool `json:"shared,omitempty"`
 	Archived bool `json:"archived,omitempty"`
+	// Timetable says that the session was made to run configured schedules.
+	Timetable bool `json:"timetable,omitempty"`
 }
 
 // Build is the settings that a session is assembled from. They cannot change while it is open.

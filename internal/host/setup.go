@@ -14,6 +14,7 @@ import (
 
 	"github.com/heddle-agent/heddle/coding"
 	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/feature/peers"
 	"github.com/heddle-agent/heddle/internal/feature/permissions"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/models"
@@ -34,6 +35,11 @@ type Setup struct {
 	// Attended and Grace are as in [permissions.Config].
 	Attended func() bool
 	Grace    time.Duration
+	// Exchange is as in [peers.Config].
+	Exchange peers.Exchange
+	// Standing says that this process is the daemon. Otherwise Daemon, if set, says whether one is running.
+	Standing bool
+	Daemon   func() bool
 	// borrowed says that Env is the stored one, and not a client's.
 	borrowed bool
 }
@@ -81,8 +87,11 @@ func (s *Setup) addProject() error {
 		s.Warnings = append(s.Warnings, fmt.Sprintf("skipped %s, which is new or has changed; `heddle trust` shows it and asks you", path))
 		return nil
 	}
-	own := len(s.Config.Sandbox.Hide)
+	own, links := len(s.Config.Sandbox.Hide), s.Config.Peers
 	err = s.add(file)
+	if s.Config.Peers != links { // it would reach into the user's other projects
+		s.Config.Peers, s.Warnings = links, append(s.Warnings, fmt.Sprintf("skipped [peers] in %s; only your own config.toml can link sessions", path))
+	}
 	// The project's paths mean the same from whichever of its directories Heddle is run.
 	if top := filepath.Dir(filepath.Dir(path)); top != s.Settings.Project() {
 		if w := s.Settings.Worktree; w != nil {
@@ -112,6 +121,7 @@ var globSpecial = regexp.MustCompile(`[*?\[\]{}\\]`)
 // Parse reads a file that would be laid over the configuration.
 func (s *Setup) Parse(file config.File) (config.Config, error) {
 	return config.Parse(file, config.Known{
+		Project: s.projectOf(file), Timing: checkTiming,
 		Tools: toolNames(), Providers: models.Providers(), Models: slices.Collect(maps.Keys(s.Config.Models)), Home: s.Env.Get("HOME"),
 		Rule: func(rule string) error {
 			_, err := permissions.ParseRules([]string{rule}, nil)

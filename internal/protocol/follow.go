@@ -64,6 +64,13 @@ type State struct {
 	Jobs []record.Job `json:"jobs,omitempty"`
 	// Agents is the subagents that are at work or have changes to apply, and the latest of the rest.
 	Agents []record.Agent `json:"agents,omitempty"`
+	// Thoughts sums up the latest long reasonings. A page has those of its own entries.
+	Thoughts []record.Thought `json:"thoughts,omitempty"`
+	// Schedules is those that are active, and the latest that have ended.
+	Schedules []record.Schedule `json:"schedules,omitempty"`
+	// Goal is absent if there is none, and Advisor if the session has never had one.
+	Goal    *record.Goal    `json:"goal,omitempty"`
+	Advisor *record.Advisor `json:"advisor,omitempty"`
 	// Grants is the approvals that the session remembers.
 	Grants []record.Grant `json:"grants,omitempty"`
 	// Unsent counts its messages to other sessions that are not known to have arrived.
@@ -78,6 +85,8 @@ type State struct {
 type Strand struct {
 	record.StrandInfo
 	Queue []record.Queued `json:"queue,omitempty"`
+	// Label is a subagent's, if the summarize role has given it one.
+	Label record.Label `json:"label,omitzero"`
 }
 
 // Presence is a person who is attached.
@@ -105,6 +114,8 @@ type HistoryRequest struct {
 // Page is consecutive entries of all strands, oldest first.
 type Page struct {
 	Entries []record.Entry `json:"entries"`
+	// Thoughts sums up those of their reasonings that have a summary.
+	Thoughts []record.Thought `json:"thoughts,omitempty"`
 	// More says that there are older ones.
 	More bool `json:"more,omitempty"`
 }

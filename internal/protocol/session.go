@@ -118,6 +118,8 @@ type Opened struct {
 	Running bool         `json:"running,omitempty"`
 	// Last is the run that ended last, if any.
 	Last *record.Outcome `json:"last,omitempty"`
+	// Timetables is the sessions in which the schedules of its configuration have yet to fire.
+	Timetables []string `json:"timetables,omitempty"`
 	// Warnings are for the user to read before anything runs.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -128,6 +130,8 @@ type ListRequest struct {
 	Dir string `json:"dir,omitempty"`
 	// Archived lists the archived sessions, in place of the others.
 	Archived bool `json:"archived,omitempty"`
+	// NoTimetables leaves out the sessions that run configured schedules.
+	NoTimetables bool `json:"no_timetables,omitempty"`
 	// Limit, if it is positive, is the most to list.
 	Limit int `json:"limit,omitempty"`
 }
@@ -137,6 +141,8 @@ type Session struct {
 	ID        string `json:"id"`
 	Title     string `json:"title"`
 	Workspace string `json:"workspace"`
+	// Timetable says that the session was made to run configured schedules.
+	Timetable bool `json:"timetable,omitempty"`
 	// Branch is the git branch of a session that has its own worktree.
 	Branch string       `json:"branch,omitempty"`
 	Model  string       `json:"model"`

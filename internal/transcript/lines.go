@@ -24,6 +24,9 @@ func Call(c model.Call) string {
 	if action := gjson.GetBytes(c.Args, "action"); action.Type == gjson.String {
 		return Line(c.Name+" "+action.Str+" "+gjson.GetBytes(c.Args, "id").String(), width)
 	}
+	if c.Name == "remember" {
+		return Line(c.Name+" "+gjson.GetBytes(c.Args, "text").Str, width)
+	}
 	return Line(c.Name+" "+subject(c.Args), width)
 }
 
@@ -120,6 +123,9 @@ type turn struct {
 
 // Lines returns what to show for an entry. The final answer is not among it.
 func (p *Progress) Lines(e record.Entry) []string {
+	if e.Strand == record.AdvisorStrand && (e.Outcome == nil || e.Outcome.Reason == "") {
+		return nil // its advice shows on the main strand
+	}
 	var said string
 	if e.Kind == record.KindReply && len(e.Message.Calls()) > 0 {
 		said = Safe(strings.TrimSpace(e.Message.Text()))
@@ -147,6 +153,11 @@ func (p *Progress) lines(e record.Entry, said string) []string {
 		return t.result(e)
 	case record.KindPin:
 		t.model = e.Pin.Model
+	case record.KindNote:
+		if judged(e) && e.Strand == Main {
+			return judgement(e)
+		}
+		return ownAccord(e)
 	case record.KindCheckpoint:
 		return []string{"… " + Checkpoint(*e.Checkpoint)}
 	case record.KindRetry:

@@ -71,20 +71,33 @@ func (s set) match(text string) (hits []record.Rule) {
 	return hits
 }
 
-func (s set) fire(_ context.Context, turn *heddle.Turn) error {
+// mark returns the rules that the latest reply brings to the strand, and notes that it has them.
+func (s set) mark(turn *heddle.Turn) (fresh []record.Rule, _ error) {
 	for _, rule := range s.match(turn.Said) {
 		if fired, err := turn.State.Get(rule.Name); err != nil {
-			return err
+			return nil, err
 		} else if fired == "" {
 			turn.State.Set(rule.Name, rule.Fired)
-			turn.Note(note(rule))
+			fresh = append(fresh, rule)
 		}
 	}
-	return nil
+	return fresh, nil
+}
+
+func (s set) fire(_ context.Context, turn *heddle.Turn) error {
+	fresh, err := s.mark(turn)
+	for _, rule := range fresh {
+		turn.Note(note(rule))
+	}
+	return err
 }
 
 // carry keeps the rules that have fired in force, since they will not fire again.
 func (s set) carry(_ context.Context, turn *heddle.Turn) (_ string, err error) {
+	// A compaction between runs may take away an answer that no request has followed.
+	if _, err := s.mark(turn); err != nil {
+		return "", err
+	}
 	var notes []string
 	for _, c := range s {
 		if c.Fired, err = turn.State.Get(c.Name); err != nil {
