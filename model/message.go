@@ -31,6 +31,12 @@ type Message struct {
 	IsError  bool   `json:"is_error,omitempty"`
 }
 
+// SameEndpoint reports whether two origins are known to be at one address, whatever their dialects and models.
+func SameEndpoint(a, b string) bool {
+	x, y := strings.Fields(a), strings.Fields(b)
+	return len(x) > 2 && len(y) > 2 && x[1] == y[1]
+}
+
 // PartKind says which fields of a [Part] are set.
 type PartKind string
 

@@ -25,6 +25,8 @@ type Model interface {
 type Info struct {
 	// Name is how people refer to the model, such as "anthropic/claude-sonnet-4-5".
 	Name string
+	// Origin is that of its replies, as in [Message], or empty if only a request would tell.
+	Origin string
 	// ContextWindow and MaxOutput are in tokens; zero means unknown.
 	ContextWindow int
 	MaxOutput     int

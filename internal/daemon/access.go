@@ -32,7 +32,7 @@ func (r *request) share(sharing *protocol.Sharing, stranger bool) error {
 		if last, err := c.LastEntry(); err != nil {
 			return err
 		} else if last > 0 && !sharing.Transcript {
-			return protocol.CodeConflict.Errorf("session %s has a transcript of %d entries, with whatever its tools read and recalled, and all of it goes with the session; confirm that to share it", sharing.Session, last)
+			return protocol.CodeConflict.Errorf("session %s has a transcript of %d entries, with whatever its tools read and recalled and what it was told of the project's memory, and all of it goes with the session; confirm that to share it", sharing.Session, last)
 		}
 		c.settings.Shared = true
 		return c.apply()

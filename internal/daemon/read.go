@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/internal/feature/labels"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/record"
 )
@@ -51,7 +52,11 @@ func page(h *heddle.History, before record.EntryID, limit int) (protocol.Page, e
 		return protocol.Page{}, protocol.CodeLimit.Errorf("a page has at most %d entries", longestPage)
 	}
 	entries, err := h.Before(before, cmp.Or(limit, defaultPage), pageBytes)
-	return protocol.Page{Entries: append([]record.Entry{}, entries...), More: len(entries) > 0 && entries[0].ID > 1}, err
+	if err != nil {
+		return protocol.Page{}, err
+	}
+	thoughts, err := labels.Thoughts(h, entries)
+	return protocol.Page{Entries: append([]record.Entry{}, entries...), Thoughts: thoughts, More: len(entries) > 0 && entries[0].ID > 1}, err
 }
 
 func (r *request) export(req protocol.ExportRequest, yield func(protocol.Item) error) error {

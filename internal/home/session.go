@@ -45,11 +45,17 @@ func (s Session) Trees() string { return filepath.Join(s.Dir, "trees") }
 // Jobs holds the output of its jobs.
 func (s Session) Jobs() string { return filepath.Join(s.Dir, "jobs") }
 
+// Tray holds the messages that other processes have left for it.
+func (s Session) Tray() string { return filepath.Join(s.Dir, "tray") }
+
 // Index is the search index of a session that may see only itself. It is only a cache.
 func (s Session) Index() string { return filepath.Join(s.Dir, "history.db") }
 
 // WorkspaceIndex is the search index that it shares with the sessions beside it.
 func (s Session) WorkspaceIndex() string { return filepath.Join(s.Dir, "..", "..", "history.db") }
+
+// Memory is what it and the sessions beside it remember.
+func (s Session) Memory() string { return filepath.Join(s.Dir, "..", "..", "memory.json") }
 
 // LinkBlobs gives it the saved output of another session.
 func (s Session) LinkBlobs(from Session) error {

@@ -60,9 +60,11 @@ func tally(details json.RawMessage) string {
 func spoken(e record.Entry, text string) string {
 	inset := margin
 	switch {
+	case e.Kind == record.KindNote && e.Author == record.MemoryAuthor:
+		return recalled(text)
 	case e.Kind == record.KindInput && strings.HasPrefix(e.Author, "agent "):
 		inset = ""
-	case e.Kind == record.KindNote && e.Author == "subagents", strings.HasPrefix(e.Message.ToolName, "agent_") && e.Message.ToolName != "agent_notes":
+	case e.Kind == record.KindNote && e.Author == "subagents", judged(e), strings.HasPrefix(e.Message.ToolName, "agent_") && e.Message.ToolName != "agent_notes":
 	default:
 		return text
 	}

@@ -44,6 +44,8 @@ type Block struct {
 	// Gone marks a preview that has left its thread, since no entry came of it.
 	Gone   bool
 	Images int
+	// Summary is one line on long reasoning. It may come some time after its entry.
+	Summary string
 
 	Call *CallView
 	// Question and Answer are as they were stored, so show their text through [Exact].

@@ -84,12 +84,14 @@ func (c *Conversation) snapshot(s protocol.Snapshot) {
 		c.entry(e)
 	}
 	c.role, c.last = s.Role, max(c.last, s.After)
+	c.sumUp(s.Thoughts)
 	c.setState(s.State)
 }
 
 // setState also finds the branch of a strand whose last entry is another's, or on an older page.
 func (c *Conversation) setState(s protocol.State) {
 	c.state = s
+	c.sumUp(s.Thoughts)
 	for _, strand := range s.Strands {
 		if t := c.Thread(strand.Name); strand.Leaf > t.leaf && strand.Leaf <= c.last {
 			t.move(strand.Leaf)
@@ -114,6 +116,7 @@ func (c *Conversation) Prepend(p protocol.Page) {
 			t.leaf, c.last = max(t.leaf, e.ID), max(c.last, e.ID)
 		}
 	}
+	c.sumUp(p.Thoughts)
 	for _, e := range orphans {
 		c.link(e)
 	}

@@ -46,9 +46,10 @@ func appendValues(lines []string, path string, v gjson.Result) []string {
 	return lines
 }
 
-// searchable is an entry's text less earlier searches, which would match every repeat of themselves.
+// searchable is an entry's text less earlier searches, which would match every repeat of themselves,
+// and less the project's memory, which must not outlast its source here.
 func searchable(e record.Entry) string {
-	if e.Message == nil || e.Message.ToolName == ToolName {
+	if e.Message == nil || e.Message.ToolName == ToolName || e.Kind == record.KindNote && e.Author == record.MemoryAuthor {
 		return ""
 	}
 	return render(slices.DeleteFunc(slices.Clone(e.Message.Parts), func(p model.Part) bool {

@@ -25,7 +25,9 @@ func agents(ctx context.Context, env Env, name string) (Result, error) {
 			state, err := env.state(ctx)
 			for _, a := range slices.Backward(state.Agents) {
 				detail := transcript.Line(a.Name, width) + " · " + transcript.Cost(a.Totals) + " · " + humanize.Time(a.Started)
-				items = append(items, Item{a.Name, transcript.Line(a.Purpose, width), detail, transcript.AgentStatus(a), a.Name == env.Strand})
+				label := transcript.LabelOf(state, a.Name)
+				label.Title = cmp.Or(label.Title, transcript.Line(a.Purpose, width))
+				items = append(items, Item{a.Name, transcript.Label(label), detail, transcript.AgentStatus(a), a.Name == env.Strand})
 			}
 			return items, err
 		},
@@ -44,7 +46,7 @@ func showAgent(ctx context.Context, env Env, name string) (Result, error) {
 	}
 	var text strings.Builder
 	for _, field := range [][2]string{
-		{"purpose", a.Purpose}, {"reason", a.Reason}, {"parent", a.Parent}, {"kind", a.Definition}, {"model", cmp.Or(a.Model, state.Session.Model)},
+		{"purpose", a.Purpose}, {"now", transcript.LabelOf(state, name).Doing}, {"reason", a.Reason}, {"parent", a.Parent}, {"kind", a.Definition}, {"model", cmp.Or(a.Model, state.Session.Model)},
 		{"started", humanize.Time(a.Started)}, {"usage", transcript.Spending(a.Totals)}, {"worktree", a.Worktree},
 	} {
 		if field[1] != "" {

@@ -64,6 +64,9 @@ func strands(ctx context.Context, env Env, name string) (Result, error) {
 		state, err := env.state(ctx)
 		for _, s := range state.Strands {
 			detail := transcript.Line(cmp.Or(s.Config.Model, state.Session.Model), width) + " · " + transcript.Cost(s.Totals)
+			if label := transcript.Label(s.Label); label != "" {
+				detail = label + " · " + detail
+			}
 			items = append(items, Item{s.Name, transcript.Line(s.Name, width), detail, transcript.StrandStatus(s), s.Name == env.Strand})
 		}
 		return items, err

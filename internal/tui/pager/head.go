@@ -1,6 +1,7 @@
 package pager
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -44,7 +45,7 @@ func (m *Model) head(b *transcript.Block, s *sheet) []render.Row {
 		if folded && b.Live {
 			words = latest(b.Text, m.room(frame{})-len(label)-2)
 		} else if folded {
-			words = opening(b.Text)
+			words = cmp.Or(b.Summary, opening(b.Text))
 		}
 		return m.line(fold, span(label+"  ", m.ink.Dim), span(words, m.ink.Dim+render.Italic))
 	case transcript.Note:

@@ -13,6 +13,7 @@ import (
 // whose address and credentials take I/O to find. It is made again after its
 // credentials fail, so that signing in needs no restart.
 func Lazy(info model.Info, open func(context.Context) (model.Model, error)) model.Model {
+	info.Origin = "" // its address is not settled yet
 	return &lazy{info: info, open: open}
 }
 

@@ -65,6 +65,7 @@ func New(d Dialect, c model.Config) *Model {
 func (m *Model) Info() model.Info {
 	return model.Info{
 		Name:          cmp.Or(m.Name, m.dialect.Name+"/"+m.Model),
+		Origin:        m.origin,
 		ContextWindow: m.ContextWindow, MaxOutput: m.MaxOutput, Price: m.Price,
 		Thinking: m.Thinking, TextOnly: m.TextOnly, Images: m.Images,
 	}
