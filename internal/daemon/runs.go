@@ -42,21 +42,26 @@ func (r *request) run(ref protocol.StrandRef, plan func(*change, record.StrandIn
 
 func (r *request) send(req protocol.SendRequest) (protocol.Started, error) {
 	return r.run(req.StrandRef, func(c *change, strand record.StrandInfo) (record.RunID, *heddle.Op, error) {
-		parts, err := c.Clean(req.Input.Parts)
-		// A schema lasts for one task, which an input that joins its run is part of.
-		if strand.Name == heddle.Main && (req.OutputSchema != "" || strand.Open == "") {
-			c.settings.OutputSchema = req.OutputSchema
-		}
-		if err = cmp.Or(err, c.Check(c.settings)); err != nil {
-			return "", nil, protocol.Invalid(err)
-		}
-		c.settings.Title = cmp.Or(c.settings.Title, title(model.Message{Parts: parts}.Text()))
-		if err := c.Peers.Attend(r.ctx, strand.Name); err != nil {
+		input, err := r.input(c, strand, req.Input.Parts, req.OutputSchema)
+		if err != nil {
 			return "", nil, err
 		}
-		input := record.Input{Parts: parts, Author: r.name(), Limits: c.settings.Limits()}
 		return "", new(heddle.Deliver(strand.Name, cmp.Or(req.Delivery, record.Steer), input)), nil
 	})
+}
+
+// input makes the caller's words fit to deliver, and changes the settings that follow from them.
+func (r *request) input(c *change, strand record.StrandInfo, parts []model.Part, schema string) (record.Input, error) {
+	parts, err := c.Clean(parts)
+	// A schema lasts for one task, which an input that joins its run is part of.
+	if strand.Name == heddle.Main && (schema != "" || strand.Open == "") {
+		c.settings.OutputSchema = schema
+	}
+	if err = cmp.Or(err, c.Check(c.settings)); err != nil {
+		return record.Input{}, protocol.Invalid(err)
+	}
+	c.settings.Title = cmp.Or(c.settings.Title, title(model.Message{Parts: parts}.Text()))
+	return record.Input{Parts: parts, Author: r.name(), Limits: c.settings.Limits()}, c.Peers.Attend(r.ctx, strand.Name)
 }
 
 // title is the start of a text's first line.
@@ -67,7 +72,9 @@ func title(text string) string {
 
 func (r *request) resume(ref protocol.StrandRef) (protocol.Started, error) {
 	return r.run(ref, func(c *change, strand record.StrandInfo) (record.RunID, *heddle.Op, error) {
-		if strand.Open != "" || strand.Queued > 0 {
+		if run, err := r.resumeWithGoal(c, strand); run != "" || err != nil {
+			return run, nil, err
+		} else if strand.Open != "" || strand.Queued > 0 {
 			return strand.Open, new(heddle.Resume(strand.Name, c.settings.Limits())), nil
 		}
 		switch outcome, err := c.Outcome(strand.Last); {

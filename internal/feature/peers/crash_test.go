@@ -57,10 +57,10 @@ func TestMessagesByTheTrayArriveOnceWhereverItCrashes(t *testing.T) {
 		for _, text := range []string{"one", "two"} {
 			err = errors.Join(err, a.Queue(ctx, text, Letter{Route: route, Text: text}))
 			if parcel := a.self().Outbox; len(parcel) > 0 {
-				err = errors.Join(err, w.tray("b").Leave(parcel))
+				err = errors.Join(err, w.tray("b").Leave(parcel), w.at("b").Collect(ctx, true))
 			}
 		}
-		return errors.Join(err, w.at("b").Collect(ctx, true))
+		return err
 	}, func(t *testing.T, w *town) { want(t, w.letters("b"), "one", "two") })
 }
 

@@ -1,0 +1,27 @@
+package transcript
+
+import (
+	"strings"
+
+	"github.com/heddle-agent/heddle/record"
+)
+
+// LinkStatus says in a few words what a link does.
+func LinkStatus(l record.Link) string {
+	words := []string{"does not wake"}
+	switch {
+	case l.Problem != "":
+		words[0] = "refused: " + l.Problem
+	case l.Wake && l.Weaker:
+		words[0] = "does not wake while the sender's mode or jail allows less"
+	case l.Wake:
+		words[0] = "wakes"
+	}
+	if l.Default {
+		words = append([]string{"default"}, words...)
+	}
+	if l.Waiting > 0 {
+		words = append(words, Count(l.Waiting, "message")+" waiting")
+	}
+	return strings.Join(words, ", ")
+}
