@@ -26,6 +26,8 @@ type Engine struct {
 	store  *store.Store
 	tools  *toolbox
 	hub    hub
+	// finished has its own lock.
+	finished outcomes
 	// seam is nil, except in simulation.
 	seam Seam
 

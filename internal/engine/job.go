@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/heddle-agent/heddle/internal/planner"
-	"github.com/heddle-agent/heddle/internal/store"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -84,51 +83,11 @@ func (e *Engine) spawn(j *job, what string, work func(context.Context) planner.E
 		if e.seam != nil {
 			e.seam.Settle(j.String())
 		}
+		e.finished.add(outcome{j, event})
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		delete(e.running, j)
-		e.hub.end(j)
-		if event != nil && e.halted == nil {
-			j.settle(event)
-		}
-		e.hub.land()
-		if e.closing && len(e.running) == 0 {
-			close(e.drained)
-		}
+		e.settle(e.finished.take())
 	}()
-}
-
-// settle commits an outcome, with what was staged beside it and the next intent.
-func (j *job) settle(event planner.Event) {
-	t := j.e.begin()
-	if err := t.step(j.name, event); err != nil {
-		j.e.halt(err)
-		return
-	}
-	j.mu.Lock()
-	for key, value := range j.writes {
-		mark := anchor(j.strand.state, event, t.tx.Entries)
-		mark.Key, mark.Value = key, value
-		t.tx.Registers[statePrefix(j.name)+key], t.tx.Trail = value, append(t.tx.Trail, mark)
-	}
-	j.mu.Unlock()
-	_, _ = t.commit() // a failure halts the engine, which tells all who wait
-}
-
-// anchor is where in the tree a job's writes to state belong: with a call's result,
-// or with the last of what hooks added, so that no branch has one without the other.
-func anchor(before planner.Strand, event planner.Event, written []record.Entry) store.Mark {
-	if r, ok := event.(planner.Returned); ok {
-		return store.Mark{Entry: before.Run.Batch.Reply, Results: r.Index + 1}
-	}
-	mark := store.Mark{Entry: before.Leaf}
-	for _, e := range written {
-		if e.Kind == record.KindInput || e.Run != before.Run.ID {
-			break
-		}
-		mark.Entry = e.ID
-	}
-	return mark
 }
 
 func sleep(ctx context.Context, until time.Time) planner.Event {
