@@ -22,7 +22,7 @@ const (
 	SessionSetMode Method[ModeRequest, None] = "session/setMode"
 	// SessionCheckJail waits for a session's jail, and says why if it cannot be built.
 	SessionCheckJail Method[Ref, None] = "session/checkJail"
-	// SessionStop aborts a session's runs and ends its jobs and other processes.
+	// SessionStop aborts a session's runs, cancels its schedules unless they are configured, and ends its jobs and other processes.
 	SessionStop Method[Mutation, None] = "session/stop"
 	// SessionArchive stops a session, makes it read-only and leaves it out of listings.
 	SessionArchive Method[Mutation, None] = "session/archive"
