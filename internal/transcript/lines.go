@@ -211,6 +211,9 @@ func summary(e record.Entry) string {
 		return "goes on as job " + Line(job, width)
 	} else if agents := tally(e.Details); agents != "" {
 		return agents
+	} else if e.Message.ToolName == "agent_patch" {
+		first, _, _ := strings.Cut(e.Message.Text(), "\n")
+		return Line(strings.TrimSuffix(first, ":"), width)
 	} else if e.Message.IsError && gjson.GetBytes(e.Details, "exit_code").Exists() {
 		return failedCommand(e)
 	}

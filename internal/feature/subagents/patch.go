@@ -3,6 +3,8 @@ package subagents
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,7 +40,7 @@ func (a *Agents) patch(ctx context.Context, in patchArgs) (tool.Result, error) {
 	case action != "show" && a.info(c.Name).Open != "":
 		return tool.Result{}, fmt.Errorf("agent %s is still working; wait for it, or stop it", c.Name)
 	case action != "show" && action != "discard" && !writes(a.info(call.Strand).Config.Tools):
-		return tool.Result{}, fmt.Errorf("you have no tool that changes files, so you cannot apply a patch")
+		return tool.Result{}, errors.New("you have no tool that changes files, so you cannot apply a patch")
 	}
 	changes, err := a.changes(ctx, c.Name)
 	switch {
@@ -71,10 +73,22 @@ func (a *Agents) apply(ctx context.Context, c child, merge workspace.Merge) (too
 	// What the tree still has is the judge, and an empty one is removed.
 	left, err := a.changes(ctx, c.Name)
 	if err != nil || empty(left) {
-		return tool.Text("Applied the changes to " + count(done) + ":\n" + list), err
+		return withDiff(tool.Text("Applied the changes to "+count(done)+":\n"+list), done), err
 	}
-	return tool.Errorf("Not all was applied: %s left as it was.\n%s\nThe rest is applied. Its versions are under %s. "+
+	return tool.Errorf("Could not apply the changes to %s.\n%s\nAny others are applied. The agent's versions are under %s. "+
 		"Merge them by hand and discard the patch, or use force to take them whole.", count(left), list, c.Worktree), nil
+}
+
+// withDiff lets front ends show a merge as they do an edit.
+func withDiff(result tool.Result, done record.FileChanges) tool.Result {
+	var diff strings.Builder
+	for _, f := range done.Files {
+		if diff.Len()+len(f.Diff) <= maxReports {
+			diff.WriteString(f.Diff)
+		}
+	}
+	result.Details, _ = json.Marshal(map[string]string{"diff": diff.String()}) // strings cannot fail
+	return result
 }
 
 func empty(changes record.FileChanges) bool { return len(changes.Files)+len(changes.Uncovered) == 0 }

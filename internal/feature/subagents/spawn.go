@@ -213,7 +213,7 @@ func (a *Agents) room(parent string) error {
 // freeName numbers a name if a strand has it, or had in the session that this was forked from. The caller holds the lock.
 func (a *Agents) freeName(base string) (string, error) {
 	for name, n := base, 2; ; name, n = fmt.Sprint(base, "-", n), n+1 {
-		if _, taken := a.children[name]; taken || name == toParent {
+		if _, taken := a.children[name]; taken || name == toParent || name == record.AdvisorStrand {
 			continue
 		} else if _, err := a.session.On(name).Info(); err == nil {
 			continue
