@@ -66,3 +66,41 @@ func TestMemoryIsKeptDistilledForgottenAndErased(t *testing.T) {
 	})
 	u.is(err, nil)
 }
+
+func TestTerminalShowsMemoryAndLabels(t *testing.T) {
+	u := newUser(t, func(r *modeltest.Request) modeltest.Reply {
+		switch first := r.Turns[0].Text; {
+		case r.Model == "small" && strings.Contains(first, "hmm"):
+			return say("Decides to hand it over.")
+		case r.Model == "small":
+			return say("Title: Flaky test\nNow: Reading the logs")
+		case strings.Contains(first, "Look into it"):
+			return bash("sleep 600")
+		case r.Step() > 0:
+			return say("Done.")
+		case strings.HasPrefix(first, "Keep"):
+			return call("remember", `{"text":"Indent with tabs"}`)
+		}
+		reply := call("agent_spawn", `{"brief":"Look into it","detach":true}`)
+		reply.Reasoning = strings.Repeat("hmm ", 200)
+		return reply
+	})
+	u.write("~/.heddle/config.toml", "[roles]\nmain = ['anthropic/test']\nsummarize = ['anthropic/small']\n")
+	u.heddle(0, "run", "Keep this")
+	p := u.terminal(100, 30)
+	p.shows(ready)
+	p.enter("Delegate")
+	p.shows("Note from memory  1 item from", "Thought  Decides to hand it over.")
+	p.enter("/memory")
+	p.shows("Indent with tabs", "remembered in session")
+	p.press("Enter")
+	p.shows("forget")
+	p.text("x")
+	p.shows("Forgot 1 item.")
+	for _, list := range []string{"/agents", "/strands"} {
+		p.enter(list)
+		p.shows("Flaky test: Reading the logs")
+		p.press("Escape")
+		p.drops("Flaky test")
+	}
+}

@@ -201,10 +201,10 @@ func (l *labels) label(ctx context.Context, s record.StrandInfo) (answer, error)
 		} else if e.Run != s.Open {
 			break
 		}
-		// The run's first message is its brief.
-		if e.Kind == record.KindReply {
+		switch e.Kind {
+		case record.KindReply:
 			replies, brief = append(replies, *e.Message), ""
-		} else if e.Kind == record.KindInput || e.Kind == record.KindNote {
+		case record.KindInput, record.KindNote: // the run's first is its brief
 			brief = e.Message.Text()
 		}
 	}

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -44,6 +45,14 @@ func TestARunIsToldOnlyWhatItHasNotBeen(t *testing.T) {
 	_, err = b.On("child").Ask(t.Context(), heddle.Text("hello"))
 	p.must(err)
 	p.has(p.asked, "-Ports start", "-"+description)
+}
+
+func TestTheToolAddsLittleToARequest(t *testing.T) {
+	p := newProject(t)
+	p.open("a").ask("hello")
+	if spec, _ := json.Marshal(p.asked.Tools[0]); len(spec) > 400 || p.asked.System != "" {
+		t.Errorf("%d bytes: %s", len(spec), spec)
+	}
 }
 
 func TestTheDigestOutlastsCompaction(t *testing.T) {
@@ -144,9 +153,9 @@ func TestTheBookStaysWithinItsBoundsAndKeepsWhatWasAskedFor(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var b book
 		kept, banned := map[string]bool{}, map[string]bool{}
-		for range 80 {
+		for range 40 {
 			n := rapid.IntRange(0, 60).Draw(t, "text")
-			text := strings.Repeat(fmt.Sprint("w", n, " "), 90)
+			text := fmt.Sprint(n, strings.Repeat("w", 390))
 			it := item{Memory: record.Memory{ID: identify(text), Text: text, Session: rapid.SampledFrom([]string{"a", "b"}).Draw(t, "session")}}
 			switch rapid.IntRange(0, 3).Draw(t, "act") {
 			case 0:
@@ -162,9 +171,12 @@ func TestTheBookStaysWithinItsBoundsAndKeepsWhatWasAskedFor(t *testing.T) {
 				it.Distilled = true
 				b.learn([]item{it})
 			}
+			if size(b.list()) > maxDigest {
+				t.Fatalf("%d bytes", size(b.list()))
+			}
 			for id := range kept {
-				if kept[id] && !b.has(id) || banned[id] && b.has(id) || size(b.list()) > maxDigest {
-					t.Fatalf("%s: kept %t, banned %t, there %t; %d bytes", id, kept[id], banned[id], b.has(id), size(b.list()))
+				if kept[id] && !b.has(id) || banned[id] && b.has(id) {
+					t.Fatalf("%s: kept %t, banned %t, there %t", id, kept[id], banned[id], b.has(id))
 				}
 			}
 		}
