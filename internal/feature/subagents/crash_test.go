@@ -59,8 +59,8 @@ func TestNoCrashMovesADeadline(t *testing.T) {
 	sweep(t, cast{heddle.Main: {start("a", "within_ms", 90_000, "detach", true)}, "a": {saying("It is in db.go", nap("1m")), nap("1h")}}, func(w *world) {
 		w.is(w.roster(), "a timed_out")
 		w.once(heddle.Main, "timed out: it had 1m30s", "It is in db.go")
-		for e := range w.Entries(0) {
-			if e.Kind == record.KindEnd && e.Strand == "a" {
+		for e, err := range w.Entries(0) {
+			if w.must(err); e.Kind == record.KindEnd && e.Strand == "a" {
 				w.is(e.Time.Sub(w.agents.get("a").Started), 90*time.Second)
 			}
 		}

@@ -139,8 +139,8 @@ func (w *world) read(strand string) (text string) {
 }
 
 func (w *world) pin(strand string) (system, tools string) {
-	for e := range w.Entries(0) {
-		if e.Strand == strand && e.Pin != nil {
+	for e, err := range w.Entries(0) {
+		if w.must(err); e.Strand == strand && e.Pin != nil {
 			system, tools = e.Pin.System, ""
 			for _, t := range e.Pin.Tools {
 				tools += " " + t.Name

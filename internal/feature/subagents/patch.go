@@ -116,10 +116,11 @@ func listing(changes record.FileChanges) string {
 }
 
 func diffs(c child, changes record.FileChanges, room int) string {
-	text := listing(changes)
+	parts := []string{listing(changes)}
 	for _, f := range changes.Files {
-		text += "\n\n## " + line(f.Path, 500) + "\n" + cmp.Or(strings.TrimRight(f.Diff, "\n"), "(no diff to show)")
+		parts = append(parts, "## "+line(f.Path, 500)+"\n"+cmp.Or(strings.TrimRight(f.Diff, "\n"), "(no diff to show)"))
 	}
+	text := strings.Join(parts, "\n\n")
 	return fmt.Sprintf("Changes to %s, which you can read whole under %s:\n%s", count(changes), c.Worktree, frame.Data(source(c.Name), shorten(text, room)))
 }
 

@@ -220,8 +220,8 @@ func TestARewindTakesBackWhatWasHeard(t *testing.T) {
 	play(t, cast{heddle.Main: {start("a"), wait()}}, func(w *world) {
 		w.finish(w.start())
 		var spawned record.EntryID
-		for e := range w.Entries(0) {
-			if e.Kind == record.KindResult && e.Message.ToolName == SpawnTool {
+		for e, err := range w.Entries(0) {
+			if w.must(err); e.Kind == record.KindResult && e.Message.ToolName == SpawnTool {
 				spawned = e.ID
 			}
 		}
