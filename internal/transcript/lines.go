@@ -157,6 +157,9 @@ func (p *Progress) lines(e record.Entry, said string) []string {
 		if judged(e) && e.Strand == Main {
 			return judgement(e)
 		}
+		if fromPeer(e) {
+			return peerNews(e)
+		}
 		return ownAccord(e)
 	case record.KindCheckpoint:
 		return []string{"… " + Checkpoint(*e.Checkpoint)}

@@ -25,3 +25,11 @@ func LinkStatus(l record.Link) string {
 	}
 	return strings.Join(words, ", ")
 }
+
+func fromPeer(e record.Entry) bool { return e.Kind == record.KindNote && e.Author == "peers" }
+
+// peerNews is a line for a peer's message, less the advice that follows it, or for a refusal.
+func peerNews(e record.Entry) []string {
+	text, _, _ := strings.Cut(e.Message.Text(), "\n</data>")
+	return []string{"… " + Line(spoken(e, text), 4*width)}
+}

@@ -38,11 +38,15 @@ func sweep(t *testing.T, turns map[string][]scripted.Turn, live func(context.Con
 }
 
 func TestMessagesArriveOnceAndInOrderWhereverItCrashes(t *testing.T) {
-	turns := map[string][]scripted.Turn{"a": {send("b", "one").And(sendName, `{"to":"b/main","text":"two"}`)}}
+	turn, texts := send("b", "one").And(sendName, `{"to":"b/main","text":"two"}`), []string{"one", "two"}
+	if testing.Short() {
+		turn, texts = send("b", "one"), texts[:1]
+	}
+	turns := map[string][]scripted.Turn{"a": {turn}}
 	sweep(t, turns, func(_ context.Context, w *town) error {
 		return errors.Join(Link(w.visit, "link", way("a", "b"), true), w.prompt("a"))
 	}, func(t *testing.T, w *town) {
-		want(t, w.letters("b"), "one", "two")
+		want(t, w.letters("b"), texts...)
 		want(t, w.texts("a", record.KindNote))
 		if len(w.texts("b", record.KindReply)) == 0 {
 			t.Error("the receiver was not woken")
