@@ -22,6 +22,7 @@ type runFlags struct {
 	noSandbox, allowHome     bool
 	maxSteps                 int
 	maxCost                  float64
+	goal                     goalFlags
 }
 
 func (sys System) runCommand() *cobra.Command {
@@ -32,10 +33,11 @@ func (sys System) runCommand() *cobra.Command {
 		Long: `Do a task, and print the answer. A "-" adds standard input to the prompt.
 The final answer goes to standard output, and progress to standard error.
 
-Exit status: 0 completed, 1 failed or stopped at a limit, 2 bad usage or
-configuration, 130 interrupted.`,
+Exit status: 0 completed (and any goal met), 1 failed or stopped at a limit,
+2 bad usage or configuration, 130 interrupted.`,
 		Example: `  heddle run "fix the failing test"
   git diff | heddle run "review this change" -
+  heddle run --goal "tests pass" --check "go test ./..."
   heddle run --detach --on-ask wait "upgrade the dependencies"
   heddle run --continue            # finish a run that was interrupted`,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -79,6 +81,7 @@ func (f *runFlags) addTo(cmd *cobra.Command, onAsk record.OnAsk) {
 	flags.StringVar(&f.network, "network", "off", "give commands the host's network, or not: `off|full`")
 	flags.BoolVar(&f.noSandbox, "no-sandbox", false, "run commands with no jail, and so with all your rights")
 	flags.BoolVar(&f.allowHome, "allow-home", false, "accept a workspace that is your home directory or above it")
+	f.goal.addTo(cmd)
 	addDirFlag(cmd, &f.dir)
 	cmd.MarkFlagsMutuallyExclusive("continue", "session")
 }
@@ -111,6 +114,11 @@ func (f *runFlags) request(cmd *cobra.Command, env []string) (protocol.OpenReque
 // prepare turns the command line into what h is to do.
 func (f *runFlags) prepare(cmd *cobra.Command, args []string, h *headless) (err error) {
 	h.goingOn = f.goingOn()
+	if h.goal.set, err = f.goal.aim(cmd); err != nil {
+		return err
+	} else if h.goal.set != nil && len(args) == 0 {
+		args = []string{h.goal.set.Objective}
+	}
 	switch h.open, err = f.request(cmd, h.sys.Env); {
 	case err != nil:
 		return err

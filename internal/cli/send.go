@@ -72,7 +72,7 @@ func (sys System) abortCommand() *cobra.Command {
 func (t target) abort(ctx context.Context, strand string) error {
 	state, _ := t.state(ctx) // find reports any error
 	for _, other := range state.Strands {
-		if other.Open != "" && other.Name != strand {
+		if other.Working() && other.Name != strand {
 			defer t.sys.say("the strand %s has a run too; --strand %[1]s aborts that, and `heddle sessions stop` all", other.Name)
 		}
 	}

@@ -69,12 +69,17 @@ func (sys System) terminal(cmd *cobra.Command, f *runFlags, prompt string) error
 	}
 	config := tui.Config{Dir: open.Dir}
 	config.First.Text = strings.TrimSpace(prompt)
+	if config.Goal, err = f.goal.aim(cmd); err != nil {
+		return err
+	} else if config.Goal != nil {
+		config.First.Text = cmp.Or(config.First.Text, config.Goal.Objective)
+	}
 	if config.First.Images, err = readImages(f.images); err != nil {
 		return protocol.Invalid(err)
 	}
 	back := "heddle"
 	if name := sys.serverFor(cmd, f.session); name != "" {
-		if err := onlyFlags(cmd, "server", "session", "continue", "image"); err != nil {
+		if err := onlyFlags(cmd, "server", "session", "continue", "image", "goal", "check", "goal-tokens"); err != nil {
 			return err
 		}
 		config.Host, back = sys.memberHost(cmd, f.session), back+" --server "+name

@@ -20,7 +20,7 @@ type view interface {
 	warn(text string)
 	// detached shows that the run is left to the daemon or, if there is an outcome, that it was over already.
 	detached(session string, over *record.Outcome) error
-	ended(session string, outcome record.Outcome) error
+	ended(session string, outcome record.Outcome, goal *record.Goal) error
 	// fail shows that there will be no outcome, and returns the command's error.
 	fail(session string, err error) error
 }
@@ -80,7 +80,7 @@ func (v *plainView) detached(session string, _ *record.Outcome) error {
 	return err
 }
 
-func (v *plainView) ended(session string, o record.Outcome) (err error) {
+func (v *plainView) ended(session string, o record.Outcome, goal *record.Goal) (err error) {
 	if text := strings.TrimRight(o.Text, " \r\n"); text != "" {
 		_, err = fmt.Fprintln(v.sys.Stdout, transcript.Safe(text))
 	} else if o.Status == record.Completed && o.Steps > 0 {
@@ -90,6 +90,9 @@ func (v *plainView) ended(session string, o record.Outcome) (err error) {
 	}
 	if o.Reason != "" {
 		v.sys.say("%s", o.Reason)
+	}
+	if goal != nil && goal.Cause != "" {
+		v.sys.say("goal %s (%s)", goal.Status, goal.Cause)
 	}
 	v.sys.say("%s", transcript.Outcome(o))
 	if o.Status != record.Completed {

@@ -25,6 +25,7 @@ type jsonResult struct {
 	Session string        `json:"session"`
 	Steps   int           `json:"steps"`
 	Usage   record.Totals `json:"usage"`
+	Goal    *record.Goal  `json:"goal,omitempty"`
 }
 
 func (v *jsonView) write(line any) error {
@@ -61,16 +62,16 @@ func (v *jsonView) warn(text string) {
 
 func (v *jsonView) detached(session string, over *record.Outcome) error {
 	if over != nil {
-		return v.ended(session, *over)
+		return v.ended(session, *over, nil)
 	}
 	return v.write(jsonResult{Type: "result", Status: string(protocol.Running), Session: session})
 }
 
-func (v *jsonView) ended(session string, o record.Outcome) error {
+func (v *jsonView) ended(session string, o record.Outcome, goal *record.Goal) error {
 	if o.Reason != "" {
 		v.sys.say("%s", o.Reason)
 	}
-	return v.write(jsonResult{Type: "result", Status: string(o.Status), Text: o.Text, Error: o.Reason, Session: session, Steps: o.Steps, Usage: o.Totals})
+	return v.write(jsonResult{Type: "result", Status: string(o.Status), Text: o.Text, Error: o.Reason, Session: session, Steps: o.Steps, Usage: o.Totals, Goal: goal})
 }
 
 func (v *jsonView) fail(session string, err error) error {

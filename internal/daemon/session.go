@@ -53,7 +53,7 @@ type loaded struct {
 // working reports whether anything is running, or waiting for an answer.
 func (l *loaded) working() bool {
 	// A job that ends may start a run, so jobs are counted first.
-	return l.Jobs.Running()+l.Shell.Running() > 0 || l.driven.Load() && slices.ContainsFunc(l.Live(), func(s record.StrandInfo) bool { return s.Open != "" })
+	return l.Jobs.Running()+l.Shell.Running() > 0 || l.driven.Load() && slices.ContainsFunc(l.Live(), record.StrandInfo.Working)
 }
 
 // save stores a session that is new, which would otherwise be removed when it is unloaded.

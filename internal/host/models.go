@@ -55,7 +55,7 @@ func (s *Setup) adopt(set *models.Set) (unpriced string) {
 		s.Settings.Env = slices.DeleteFunc(s.Workspace("").Harmless(), func(v string) bool { return set.Redactor.Text(v) != v })
 		s.Settings.withhold(set, s.Env)
 	}
-	for _, m := range slices.Concat(set.Main, set.Summarize, set.Vision) {
+	for _, m := range slices.Concat(set.Main, set.Summarize, set.Vision, set.Advisor) {
 		if info := m.Info(); info.Price == nil {
 			return info.Name
 		}

@@ -271,7 +271,7 @@ compat = ["no_stream_options"]`, dialect, server.BaseURL(dialect), field), "REAL
 }
 
 func TestOnlyTheSecretsInUseAreFetched(t *testing.T) {
-	req := request(t, `roles = { main = ["anthropic/claude-opus-5", "xai/grok-4.5"], advisor = ["groq/x"] }
+	req := request(t, `roles = { main = ["anthropic/claude-opus-5", "xai/grok-4.5"], subagent = ["groq/x"] }
 telemetry = { endpoint = "http://127.0.0.1:1", headers = { Authorization = "Bearer $OTEL" } }
 [secrets]
 ANTHROPIC_API_KEY = ["sh", "-c", "echo a >>ran; echo First1234"]
@@ -287,7 +287,7 @@ OTEL = ["echo", "Trace1234"]`)
 	set := open(t, req)
 	has(t, fmt.Sprint(ran(), set.Secrets.Values, set.Telemetry), "<a>[First1234 Trace1234] map[Authorization:Bearer Trace1234]")
 	has(t, set.Warnings, "left out of the main role: model xai/grok-4.5: the command for the secret XAI_API_KEY")
-	if _, err := set.Named("advisor"); err != nil || strings.Contains(set.Redactor.Text("First1234 Later1234"), "1234") {
+	if _, err := set.Named("subagent"); err != nil || strings.Contains(set.Redactor.Text("First1234 Later1234"), "1234") {
 		t.Error("a late secret is not redacted", err)
 	}
 	req.Model = "xai/grok-4.5"

@@ -28,7 +28,7 @@ type Request struct {
 // Set is a session's models. Each role is a fallback chain.
 type Set struct {
 	// Main is never empty. The others are when their roles are not set.
-	Main, Summarize, Vision []model.Model
+	Main, Summarize, Vision, Advisor []model.Model
 	// Pin is the name to store with the session, so that a choice made from a
 	// key does not drift. It is empty when the request or the roles chose.
 	Pin string
@@ -123,7 +123,10 @@ func (o *opening) roles(ctx context.Context, main []string) (err error) {
 		name  string
 		names []string
 		into  *[]model.Model
-	}{{config.Main, main, &o.Main}, {config.Summarize, r.roles.Summarize, &o.Summarize}, {config.Vision, r.roles.Vision, &o.Vision}}
+	}{
+		{config.Main, main, &o.Main}, {config.Summarize, r.roles.Summarize, &o.Summarize},
+		{config.Vision, r.roles.Vision, &o.Vision}, {config.Advisor, r.roles.Advisor, &o.Advisor},
+	}
 	plans := make([][]spec, len(roles))
 	for i, role := range roles {
 		if plans[i], err = o.plan(role.name, role.names); err != nil {
@@ -173,9 +176,9 @@ func (o *opening) plan(role string, names []string) ([]spec, error) {
 }
 
 // leaveOut goes on without a chain's model, unless it is the one that was asked
-// for. Runs can do without the whole of the summarize and vision roles.
+// for. Runs can do without the whole of the summarize, vision and advisor roles.
 func (o *opening) leaveOut(role string, place int, why error) error {
-	if place == 0 && role != config.Summarize && role != config.Vision {
+	if place == 0 && role != config.Summarize && role != config.Vision && role != config.Advisor {
 		return why
 	}
 	o.warn("left out of the %s role: %v", role, why)

@@ -58,6 +58,11 @@ func (a *app) activity() (left, right string) {
 // doing says in a few words what the shown strand's run is at.
 func (s *session) doing(now time.Time) string {
 	strand, thread := s.shown(), s.thread()
+	if g := s.State().Goal; g != nil && g.Run == strand.Open && g.Phase == record.GoalChecking {
+		return "Checking the goal: " + g.Check
+	} else if g != nil && g.Run == strand.Open && g.Phase == record.GoalReviewing {
+		return "Having the goal reviewed"
+	}
 	if len(strand.Calling) > 0 {
 		return "Running " + strings.Join(slices.Compact(slices.Sorted(slices.Values(strand.Calling))), ", ")
 	}

@@ -22,6 +22,8 @@ type chore struct {
 	composer.Submit
 	// literal is for the model, whatever it starts with.
 	literal bool
+	// goal is set together with it.
+	goal *record.Aim
 	// cycle moves to the next mode, in place of any text.
 	cycle bool
 	// keyed is a command that a key stood for, and so not a draft to give back.
@@ -129,6 +131,10 @@ func (a *app) send(c chore) tea.Cmd {
 			if err := a.Host.Lend(a.ctx, t.conn, t.Session); err != nil {
 				return protocol.Started{}, err
 			}
+		}
+		if c.goal != nil {
+			_, err := protocol.GoalSet.Call(a.ctx, t.conn, protocol.GoalRequest{Mutation: req.Mutation, Aim: *c.goal, Input: req.Input})
+			return protocol.Started{}, err
 		}
 		return protocol.InputSend.Call(a.ctx, t.conn, req)
 	}, func(_ protocol.Started, err error) tea.Cmd {

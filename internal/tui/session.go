@@ -86,7 +86,7 @@ func (s *session) jobs() (running int) {
 }
 
 func (s *session) working() bool {
-	return s.jobs() > 0 || slices.ContainsFunc(s.State().Strands, func(s protocol.Strand) bool { return s.Open != "" })
+	return s.jobs() > 0 || slices.ContainsFunc(s.State().Strands, protocol.Strand.Working)
 }
 
 // moving says that the shown strand is getting on by itself.

@@ -63,6 +63,11 @@ func (a *app) status() string {
 	if n := len(slices.DeleteFunc(slices.Clone(state.Agents), func(a record.Agent) bool { return !a.Busy() })); n > 0 {
 		add(6, t.Accent, transcript.Count(n, "agent"))
 	}
+	if g := state.Goal; g != nil && g.Cause != "" {
+		add(7, t.Warn, "goal "+transcript.GoalStatus(*g))
+	} else if g != nil {
+		add(7, t.Good, "goal "+transcript.GoalStatus(*g))
+	}
 	if n := s.jobs(); n > 0 {
 		add(3, t.Accent, transcript.Count(n, "job"))
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/tui/command"
 	"github.com/heddle-agent/heddle/internal/tui/composer"
+	"github.com/heddle-agent/heddle/record"
 )
 
 // ErrNoModel is what a [Host] returns when it cannot make a session because no model is set up.
@@ -34,6 +35,8 @@ type Config struct {
 	Dir, History string
 	// First is sent once there is a session. If it has no text, its images wait in the composer.
 	First composer.Submit
+	// Goal, if there is one, is set together with First.
+	Goal *record.Aim
 	// Label stays in the status line, and Notice opens the conversation.
 	Label, Notice string
 	// Trust, if it is set, is asked before any session is opened.

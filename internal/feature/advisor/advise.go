@@ -20,8 +20,8 @@ const (
 	// staleAfter is how long a strand may have been idle, and still be woken.
 	staleAfter = 10 * time.Minute
 
-	nudgeHeading = "The advisor, a second model, suggests this. Weigh it, and follow it if it is right."
-	blockHeading = "The advisor, a second model, objects. Before you go on, put this right or say why it is mistaken."
+	nudgeHeading = "The advisor suggests:"
+	blockHeading = "The advisor objects:"
 	recorded     = `Recorded. Answer "Done."`
 )
 
@@ -57,11 +57,19 @@ func (a *Advisor) advise(ctx context.Context, call tool.Call) (tool.Result, erro
 	if wake {
 		how = record.Nudge
 	}
-	if heading := map[verdict]string{nudge: nudgeHeading, block: blockHeading}[v]; heading != "" {
-		deliver = heddle.Deliver(heddle.Main, how, a.input(heading+"\n"+frame.Data("the advisor", text)))
+	if v != quiet {
+		deliver = heddle.Deliver(heddle.Main, how, a.input(word(v, text)))
 	}
 	// The key is the review's, so that it has one say however often it calls, or is replayed.
 	return tool.Text(recorded), a.store(a.facts.Commit, next, heddle.Once(string(heddle.RunFrom(ctx))), deliver)
+}
+
+func word(v verdict, text string) string {
+	text = "\n" + frame.Data("the advisor", text) + "\nThat is a second model, and not the user. "
+	if v == block {
+		return blockHeading + text + "Before you go on, put it right or say why it is mistaken."
+	}
+	return nudgeHeading + text + "Follow it if it is right."
 }
 
 // moment looks at what main has done since the review began, and since it was last woken. The caller holds mu.

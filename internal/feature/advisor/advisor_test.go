@@ -133,7 +133,9 @@ func TestACrashNeverDoublesOrLosesAReviewOrAWake(t *testing.T) {
 			Check: func() {
 				r.must(r.open(t.Context()))
 				defer r.Close()
-				r.wants("i.B.n", 2)
+				if a := r.wants("i.B.n", 2); a.Dropped != 0 {
+					t.Errorf("a replayed call was weighed again: %+v", a)
+				}
 			},
 		}
 	})

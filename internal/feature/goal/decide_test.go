@@ -77,7 +77,7 @@ func (b *board) act(f finding) bool {
 
 func TestAnActiveGoalWithNothingRunningAlwaysHasANextAction(t *testing.T) {
 	causes := map[record.GoalCause]bool{}
-	for seed := range uint64(2000) {
+	for seed := range uint64(20000) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		find := func() finding {
 			return finding{verdict: []verdict{unmet, unmet, unmet, unmet, met, unanswered, unanswered, unchecked}[r.IntN(8)], summary: "found", stretch: stretch{worked: r.IntN(2) == 0}}

@@ -63,6 +63,8 @@ type Keeper struct {
 	// mu is held across each commit of state.
 	mu    sync.Mutex
 	state state
+	// told is what toldKey was last seen to hold, to spare each step a read.
+	told string
 	// interrupt ends the judgement that is under way, if one is.
 	interrupt context.CancelFunc
 }

@@ -134,6 +134,11 @@ func TestACrashNeverDoublesOrLosesAContinuationOrAReview(t *testing.T) {
 	sim.SweepFakeTime(t, func(t *testing.T) sim.Scenario {
 		r := newRig(t)
 		r.role = "advisor"
+		r.main = func(req model.Request) scripted.Turn {
+			r.level.Store(int64(scripted.Replies(req) + 1))
+			return scripted.Say("Done.")
+		}
+		r.review = func(model.Request) scripted.Turn { return scripted.Call("verdict", `{"met":true,"reason":"so it is"}`) }
 		return sim.Scenario{
 			Live: func(ctx context.Context) error {
 				if err := r.open(ctx); err != nil {
@@ -150,9 +155,9 @@ func TestACrashNeverDoublesOrLosesAContinuationOrAReview(t *testing.T) {
 				defer r.Close()
 				g := r.wants(record.GoalMet, "")
 				const want = "The user has set a goal: the level is right|The goal is not met: the check exited with code 1|" +
-					"The goal is not met: the reviewer disagrees|The goal is met: the reviewer agrees"
+					"The goal is met: the reviewer agrees"
 				reviewer, _ := r.On(record.ReviewerStrand).Info()
-				if got := strings.Join(r.notes(), "|"); got != want || g.Continuations != 2 || reviewer.Last != record.NewRunID(record.ReviewerStrand, 2) {
+				if got := strings.Join(r.notes(), "|"); got != want || g.Continuations != 1 || reviewer.Last != record.NewRunID(record.ReviewerStrand, 1) {
 					t.Errorf("got %s, %+v, and last the review %s", got, g, reviewer.Last)
 				}
 			},

@@ -51,8 +51,10 @@ func (k *Keeper) beforeRequest(_ context.Context, turn *heddle.Turn) error {
 	} else if !s.active() || turn.Strand != heddle.Main {
 		return s.halt()
 	}
-	told, err := turn.State.Get(toldKey)
-	if now := s.ID + " " + string(s.Run); err == nil && told != now {
+	now := s.ID + " " + string(s.Run)
+	if k.told == now {
+		return nil
+	} else if k.told, err = turn.State.Get(toldKey); err == nil && k.told != now {
 		turn.State.Set(toldKey, now)
 		turn.Note(brief(s.Aim))
 	}
@@ -157,11 +159,9 @@ func (k *Keeper) conclude(ctx context.Context, f finding) (state, error) {
 		switch next := s.judge(f, k.config.Continuations); {
 		case f.verdict == unmet && next.active():
 			// A nudge, so that an abort that has just come is not undone.
-			return next, heddle.Deliver(heddle.Main, record.Nudge, note(notMet(f)+"\n\n"+goOn))
-		case f.verdict == unmet:
-			return next, heddle.Deliver(heddle.Main, record.Aside, note(notMet(f)))
-		case f.verdict == met && s.Passed != f.step:
-			return next, heddle.Deliver(heddle.Main, record.Aside, note("The goal is met: "+f.summary))
+			return next, heddle.Deliver(heddle.Main, record.Nudge, note(f.String()+"\n\n"+goOn))
+		case f.verdict == unmet, f.verdict == met && s.Passed != f.step:
+			return next, heddle.Deliver(heddle.Main, record.Aside, note(f.String()))
 		default:
 			return next, tell
 		}

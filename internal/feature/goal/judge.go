@@ -62,7 +62,7 @@ func (k *Keeper) review(ctx context.Context, key, question string, since record.
 	case err != nil:
 		return unanswered, line(k.config.Redact(err.Error())), ""
 	case yes:
-		return met, "the reviewer agrees", ""
+		return met, "the reviewer agrees", frame.Data("the reviewer", why)
 	}
 	return unmet, "the reviewer disagrees", frame.Data("the reviewer", why)
 }
@@ -85,7 +85,12 @@ func brief(aim record.Aim) string {
 	return text
 }
 
-func notMet(f finding) string { return "The goal is not met: " + f.summary + "\n" + f.detail }
+func (f finding) String() string {
+	if f.verdict == met {
+		return "The goal is met: " + f.summary + "\n" + f.detail
+	}
+	return "The goal is not met: " + f.summary + "\n" + f.detail
+}
 
 const goOn = "Go on working toward it. If something stops you, say what."
 

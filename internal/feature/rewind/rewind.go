@@ -146,7 +146,7 @@ func (r *Rewinder) Apply(ctx context.Context, req Request) (Result, error) {
 
 func (r *Rewinder) refusal(req Request, m move) error {
 	for _, strand := range r.session.Live() {
-		if strand.Open != "" && (m.Files || strand.Name == m.Strand) {
+		if strand.Working() && m.Files || strand.Open != "" && strand.Name == m.Strand {
 			return BusyError{strand.Name}
 		}
 	}

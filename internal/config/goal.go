@@ -1,0 +1,19 @@
+package config
+
+import "cmp"
+
+// Goal is the [goal] table. A zero field is one that was not set.
+type Goal struct {
+	Continuations int      `toml:"continuations"`
+	Tokens        int      `toml:"tokens"`
+	CheckTimeout  Duration `toml:"check_timeout"`
+}
+
+func (g Goal) over(top Goal) Goal {
+	return Goal{cmp.Or(top.Continuations, g.Continuations), cmp.Or(top.Tokens, g.Tokens), cmp.Or(top.CheckTimeout, g.CheckTimeout)}
+}
+
+func (c *checker) goal(g Goal) {
+	c.positive(g.Continuations, "continuations", "goal", "continuations")
+	c.positive(g.Tokens, "tokens", "goal", "tokens")
+}
