@@ -50,7 +50,11 @@ type Scheduling struct {
 }
 
 // What a model's schedules may do, from least to most.
-const ModelOff, ModelRemind, ModelWake = "off", "remind", "wake"
+const (
+	ModelOff    = "off"
+	ModelRemind = "remind"
+	ModelWake   = "wake"
+)
 
 func modelRights() []string { return []string{ModelOff, ModelRemind, ModelWake} }
 

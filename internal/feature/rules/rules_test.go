@@ -44,7 +44,8 @@ func open(t *testing.T, path string, a heddle.Agent) *heddle.Session {
 // story has a letter for each input, reply and note that led to a strand's leaf.
 func story(s *heddle.Session, strand string) string {
 	var letters []string
-	for e := range s.Branch(must(s.On(strand).Info()).Leaf) {
+	for e, err := range s.Branch(must(s.On(strand).Info()).Leaf) {
+		must(0, err)
 		letters = append(letters, map[record.Kind]string{record.KindInput: "i", record.KindReply: "r", record.KindNote: "N"}[e.Kind])
 	}
 	slices.Reverse(letters)

@@ -78,8 +78,8 @@ func (w *world) tell(text string) *heddle.Run {
 
 // texts has those of one kind of entry.
 func (w *world) texts(kind record.Kind) (all []string) {
-	for e := range w.Entries(0) {
-		if e.Kind == kind && e.Message != nil {
+	for e, err := range w.Entries(0) {
+		if must(0, err); e.Kind == kind && e.Message != nil {
 			all = append(all, e.Message.Text())
 		} else if e.Kind == kind {
 			all = append(all, string(e.Outcome.Status))

@@ -97,7 +97,7 @@ func (p *timing) parseOccurrences(t record.Timing) *fault {
 	case strings.Contains(t.Cron, "=") || strings.HasPrefix(strings.ToLower(t.Cron), "@every"):
 		return faultf("cron", "cron takes only its five fields; give a time zone as zone, and an interval as every")
 	default:
-		parser := cron.NewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.DomL | cron.DowNth)
+		parser := cron.MustNewParser(cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom | cron.DomL | cron.DowNth)
 		spec := strings.ToUpper(t.Cron)
 		if spec[0] == '@' {
 			spec = strings.ToLower(spec)

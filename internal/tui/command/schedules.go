@@ -35,7 +35,7 @@ func schedules(ctx context.Context, env Env, args string) (Result, error) {
 		return Result{}, err
 	}
 	made, err := protocol.ScheduleAdd.Call(ctx, env.Conn, protocol.ScheduleRequest{Mutation: env.mutation(), Text: text, Timing: timing})
-	return notice("The %s.", transcript.Scheduled(made)).unless(err)
+	return notice("Added: %s.", transcript.Scheduled(made)).unless(err)
 }
 
 // readTiming takes a timing from the start of a line. What follows until or zone must look like a
