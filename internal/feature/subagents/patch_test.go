@@ -78,6 +78,9 @@ func TestAPatchThatAChildLeftUnappliedIsNotLost(t *testing.T) {
 }
 
 func TestNoCrashLosesAPatch(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it makes a worktree for each commit")
+	}
 	t.Parallel()
 	sim.Sweep(t, func(t *testing.T) sim.Scenario {
 		w, file := furnished(t, cast{heddle.Main: {start("a", "worktree", true).And(waitTool, with{}), patch("apply", "a")}, "a": {write("g"), write("g")}})
