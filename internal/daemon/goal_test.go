@@ -1,0 +1,35 @@
+package daemon
+
+import (
+	"os"
+	"testing"
+
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/record"
+)
+
+func TestAMembersCheckIsHeldToTheRules(t *testing.T) {
+	w := newWorld(t, obedient)
+	w.must(os.MkdirAll(string(w.config.Home), 0o700), os.WriteFile(w.config.Home.Path("config.toml"), []byte("[permissions]\ndeny = [\"rm *\"]\n"), 0o600))
+	s, unjailed := w.create(protocol.Options{Mode: new(record.ModePlan)}), w.create(protocol.Options{NoSandbox: new(true)})
+	otto := w.member("otto", s, protocol.Operator)
+	do(w, w.owner, protocol.AccessSet, protocol.SetRequest{Sharing: protocol.Sharing{Ref: unjailed, Role: protocol.Operator}, Member: "otto"})
+	goal := func(s protocol.Ref, check string) protocol.GoalRequest {
+		return protocol.GoalRequest{Mutation: protocol.Mutation{Ref: s, Key: check}, Aim: record.Aim{Objective: "hello", Check: check}}
+	}
+	ends := func(c protocol.Conn, check string) (g *record.Goal) {
+		first := do(w, c, protocol.GoalSet, goal(s, check))
+		w.is(do(w, c, protocol.GoalSet, goal(s, check)).ID, first.ID)
+		w.until("its run has ended", func() bool {
+			state := do(w, c, protocol.SessionState, s)
+			g = state.Goal
+			return state.Strands[0].Last == first.Run && g.Status != record.GoalActive
+		})
+		return g
+	}
+	refused(w, protocol.CodeForbidden, otto, protocol.GoalSet, goal(s, "rm README.md"))
+	refused(w, protocol.CodeForbidden, otto, protocol.GoalSet, goal(unjailed, "true"))
+	w.is(ends(otto, "touch new").Finding, "the check exited with code 1")
+	w.is(ends(w.owner, "touch new").Status, record.GoalMet)
+	refused(w, protocol.CodeInvalid, w.owner, protocol.StrandCreate, protocol.StrandRequest{StrandRef: protocol.StrandRef{Mutation: protocol.Mutation{Ref: s}, Strand: record.AdvisorStrand}})
+}
