@@ -81,16 +81,19 @@ func (t *tty) text() string {
 	return ansi.Strip(string(t.shown))
 }
 
-// await returns once the text has been shown. Meanwhile it presses keys, if there are any, every few milliseconds.
+// await returns once the text has been shown. Meanwhile it presses keys, if there are any,
+// ever less often, so as not to fill the input of a program that is slow to read it.
 func (t *tty) await(text, keys string) {
 	t.Helper()
-	for limit, tick := time.After(time.Minute), time.Tick(2*time.Millisecond); !strings.Contains(t.text(), text); {
+	began := time.Now()
+	for limit, tick := time.After(time.Minute), time.After(2*time.Millisecond); !strings.Contains(t.text(), text); {
 		select {
 		case <-t.wrote:
 		case <-tick:
 			t.write(keys)
+			tick = time.After(max(2*time.Millisecond, time.Since(began)/10))
 		case <-limit:
-			t.Fatalf("gave up waiting for %q in:\n%.4000s", text, t.text())
+			t.Fatalf("gave up waiting for %q from %s, in: %.2000s", text, t.process.Path, strings.Join(strings.Fields(t.text()), " "))
 		}
 	}
 }
