@@ -103,7 +103,7 @@ func TestBadUsageExitsWith2AndStoresNothing(t *testing.T) {
 		"missing.toml":     {"run", "--config", "missing.toml", "go"},
 		"--allow-home":     {"run", "-C", "..", "go"},
 		"unknown command":  {"sessions", "lsit"},
-		"Did you mean":     {"doctr"},
+		"did you mean":     {"doctr"},
 		"no such session":  {"sessions", "show", "zzz"},
 		"accepts at most":  {"sessions", "export", "a", "b"},
 		"has no session y": {"sessions", "show"},
