@@ -173,8 +173,8 @@ func TestAToolIsPinnedOnlyWhileItIsOffered(t *testing.T) {
 		must(s.Ask(t.Context(), heddle.Text("hello")))
 	}
 	var pinned []int
-	for e := range s.Entries(0) {
-		if e.Pin != nil {
+	for e, err := range s.Entries(0) {
+		if must(e, err); e.Pin != nil {
 			pinned = append(pinned, len(e.Pin.Tools))
 		}
 	}

@@ -63,12 +63,12 @@ func destinations(c config.Config, env config.Env) map[string][]string {
 			return
 		}
 		credentials, place := cloudVariables(p.Name)
-		address := strings.TrimRight(s.BaseURL, "/")
+		address := []string{strings.TrimRight(s.BaseURL, "/")}
 		for _, name := range place {
-			address += " " + strings.TrimSpace(env.Get(name))
+			address = append(address, strings.TrimSpace(env.Get(name)))
 		}
 		for _, name := range append(s.names(), credentials...) {
-			to[name] = append(to[name], address)
+			to[name] = append(to[name], strings.Join(address, " "))
 		}
 	}
 	for _, p := range r.providers {
