@@ -36,11 +36,15 @@ type Config struct {
 	// cut or saved. What it returns is closed when the command ends. A [Journal]
 	// keeps no file that it would change.
 	Redact func(io.Writer) io.WriteCloser
+	// Admit, if set, may refuse a process. Its Dir is absolute, and root is that of the workspace or tree that it would run in.
+	Admit func(process Process, root string) error
 
 	// Hide adds patterns to the credentials that cannot be read.
 	Hide []string
 	// Forbid lists absolute paths that are hidden and can never be granted, as State is.
 	Forbid []string
+	// DenyRead and DenyWrite are absolute globs of what is hidden and what is read-only. No right opens them.
+	DenyRead, DenyWrite []string
 	// ReadWorkspaceOnly limits reading to the workspace, the mounts and what programs need to run.
 	ReadWorkspaceOnly bool
 	Mounts            []Mount
@@ -141,6 +145,6 @@ func (c Config) sandbox() sandbox.Config {
 		Root: c.Root, State: c.State, Private: c.Private, Blobs: c.Blobs,
 		Environ: c.Environ, Env: c.Env, Secrets: c.Secrets,
 		Hide: c.Hide, Forbid: c.Forbid, ReadWorkspaceOnly: c.ReadWorkspaceOnly, Mounts: mounts, CacheLimit: c.CacheLimit,
-		Network: c.Network, AllowHome: c.AllowHome, Disabled: c.Disabled,
+		DenyRead: c.DenyRead, DenyWrite: c.DenyWrite, Network: c.Network, AllowHome: c.AllowHome, Disabled: c.Disabled,
 	}
 }

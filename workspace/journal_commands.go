@@ -69,10 +69,7 @@ func (j *Journal) Run(ctx context.Context, command Command, streams Streams) (Ou
 		c.strands = []string{command.Strand}
 	}
 	defer c.ended.Store(true)
-	before := j.do(ctx, func(ctx context.Context) error {
-		j.commands[c] = true
-		return j.edge(ctx)
-	})
+	before := j.enroll(ctx, c)
 	if streams.Background != nil {
 		returned := make(chan struct{})
 		defer close(returned)
@@ -88,14 +85,28 @@ func (j *Journal) Run(ctx context.Context, command Command, streams Streams) (Ou
 		streams.Reach = j.doubting(c, streams.Reach)
 	}
 	out, err := j.Local.Run(ctx, command, streams)
-	c.ended.Store(true)
-	if before != nil && ctx.Err() != nil {
-		return out, err
-	}
-	if failure := errors.Join(before, j.do(j.life, j.edge)); failure != nil && err == nil && j.life.Err() == nil {
-		out.Notices = append(out.Notices, "What this command changed may not be undone by a rewind: "+failure.Error())
+	if notices := j.dismiss(ctx, c, before); err == nil {
+		out.Notices = append(out.Notices, notices...)
 	}
 	return out, err
+}
+
+func (j *Journal) enroll(ctx context.Context, c *journalCommand) error {
+	return j.do(ctx, func(ctx context.Context) error {
+		j.commands[c] = true
+		return j.edge(ctx)
+	})
+}
+
+// dismiss follows enroll, whose error is before.
+func (j *Journal) dismiss(ctx context.Context, c *journalCommand, before error) (notices []string) {
+	if c.ended.Store(true); before != nil && ctx.Err() != nil {
+		return nil
+	}
+	if failure := errors.Join(before, j.do(j.life, j.edge)); failure != nil && j.life.Err() == nil {
+		return []string{"What this command changed may not be undone by a rewind: " + failure.Error()}
+	}
+	return nil
 }
 
 // unasked is longer than a rule takes to answer, and shorter than a person does.

@@ -64,7 +64,7 @@ func (l *Local) Warm() { l.sandbox.Warm() }
 func (l *Local) Check(ctx context.Context) error { return l.sandbox.Check(ctx) }
 
 // Rest releases the jail, and all else that an idle workspace can do without,
-// unless a command is running or has left a process. The next use builds them again.
+// unless a command or a [Process] is running, or has left one. The next use builds them again.
 func (l *Local) Rest() (rested bool) {
 	rested = l.sandbox.Rest()
 	for _, b := range l.forest.all(false) {

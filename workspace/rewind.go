@@ -207,7 +207,7 @@ func (l *Local) admit(path string, granted bool) (sandbox.Path, error) {
 		if info, missing := os.Lstat(host); denied != nil || missing != nil || info.Mode().Type() != fs.ModeSymlink {
 			continue
 		}
-		if part == name && !l.sandbox.Hidden(name) && !strings.EqualFold(filepath.Base(name), ".heddle") {
+		if part == name && !l.sandbox.Hidden(name) && !sandbox.IsSettings(filepath.Base(name)) {
 			return sandbox.Path{Name: name, Host: host}, nil
 		} else if part != name {
 			return sandbox.Path{}, undo.ErrBehindLink

@@ -29,11 +29,20 @@ type Workspace interface {
 	// Run runs a command until its shell exits, its time is up or ctx ends; none
 	// of these is an error.
 	Run(ctx context.Context, command Command, streams Streams) (Output, error)
+	// Start starts a process, which runs until it exits or is killed, ctx ends or the workspace is closed.
+	Start(ctx context.Context, process Process) (Running, error)
 
 	Read(ctx context.Context, request Read) (Content, error)
 	// Write and Edit replace a file in one step, or leave it as it was.
 	Write(ctx context.Context, request Write) (Change, error)
 	Edit(ctx context.Context, request Edit) (Change, error)
+
+	// Source returns a whole file that can be read with no right.
+	Source(ctx context.Context, path string) (Source, error)
+	// Splice returns what it did. Its Digest covers each file's bytes, before and after.
+	Splice(ctx context.Context, request Splice) (record.FileChanges, error)
+	// Watch watches the workspace, or the tree that holds dir.
+	Watch(ctx context.Context, dir string) (Watcher, error)
 
 	Grep(ctx context.Context, request Grep) (Matches, error)
 	Glob(ctx context.Context, request Glob) (Files, error)
@@ -57,9 +66,6 @@ type Workspace interface {
 	// repository down to the root. Those further down come with the results of
 	// the operations that reach them.
 	Guidance(ctx context.Context) ([]Guidance, error)
-
-	// Documents returns the Markdown files under dirs, which are looked for wherever guidance is, and in that order.
-	Documents(ctx context.Context, dirs []string) ([]Document, error)
 
 	// Recover says what became of the operation that was given key.
 	Recover(ctx context.Context, key string) (Outcome, error)
@@ -102,6 +108,14 @@ type Guidance struct {
 	Path string
 	// Text is bounded, and says so where it was cut.
 	Text string
+}
+
+// Document is a Markdown file that sets an agent up.
+type Document struct {
+	// Guidance has its text, in the same bounded and plain form.
+	Guidance
+	// Problem says why it could not be read.
+	Problem string
 }
 
 // Outcome is what became of an operation. If it finished, one other field is set.

@@ -129,18 +129,3 @@ func (h headless) lendToSchedules(ctx context.Context, opened protocol.Opened, l
 		}
 	}
 }
-
-// discloseSchedules says what a project's file would have run with nobody there.
-func discloseSchedules(file config.Config) (lines []string) {
-	for _, s := range file.Schedules {
-		line := fmt.Sprintf("the schedule %s runs the model by itself, in work mode and at your cost: %s", s.Name, transcript.Timing(s.Timing()))
-		if until := s.Timing().Until; until != "" {
-			line += ", until " + until
-		}
-		lines = append(lines, line)
-	}
-	if file.Scheduling.Model == config.ModelWake {
-		lines = append(lines, "[schedules] lets the model start runs by itself, at your cost")
-	}
-	return lines
-}

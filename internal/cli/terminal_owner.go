@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
-	"github.com/heddle-agent/heddle/internal/config"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/launch"
 	"github.com/heddle-agent/heddle/internal/models"
@@ -109,16 +107,13 @@ func (o owner) project() (_ *tui.Trust, history string, _ error) {
 	}
 	root := setup.Settings.Workspace
 	history = filepath.Join(filepath.Dir(o.state.Index(root)), "inputs")
-	file, err := config.ReadFile(o.state.ProjectConfig(root))
-	if err != nil || slices.Contains(setup.Files, file.Path) {
-		return nil, history, nil
+	review := setup.Review()
+	if !review.Pending() {
+		return nil, history, nil // the session warns of a broken file, and `heddle trust` says what is wrong with it
 	}
-	consequences, err := disclose(setup, file)
-	if err != nil {
-		return nil, history, nil // the session warns that it is skipped, and `heddle trust` says what is wrong with it
+	trust := &tui.Trust{Question: trustQuestion, Approve: review.Approve}
+	for _, section := range review.Sections() {
+		trust.Sections = append(trust.Sections, tui.TrustSection(section))
 	}
-	return &tui.Trust{
-		Question: trustQuestion, Path: file.Path, Text: file.Text, Consequences: consequences,
-		Approve: func() error { return o.state.Trust(file) },
-	}, history, nil
+	return trust, history, nil
 }

@@ -3,33 +3,37 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/heddle-agent/heddle/internal/config"
-	"github.com/heddle-agent/heddle/internal/host"
-	"github.com/heddle-agent/heddle/internal/models"
+	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/project"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
 )
 
-const trustQuestion = "Use these settings whenever Heddle works in this project?"
+const trustQuestion = "Use these whenever Heddle works in this project?"
 
 func (sys System) trustCommand() *cobra.Command {
 	var dir string
-	var yes bool
+	var yes, revoke bool
 	cmd := &cobra.Command{
-		Use: "trust", Short: "Approve this project's .heddle/config.toml", Args: cobra.NoArgs,
-		Long: `Show this project's .heddle/config.toml and approve its content. Until then the
-file is skipped, since it can widen the jail and choose where your code is sent.
-Any change to it needs a new approval.`,
-		Example: "  heddle trust\n  heddle trust --yes -C ~/src/app",
-		RunE:    func(*cobra.Command, []string) error { return sys.trust(dir, yes) },
+		Use: "trust", Short: "Approve this project's settings, servers, hooks and skills", Args: cobra.NoArgs,
+		Long: `Show what this project's files would run, and approve their content: its
+.heddle/config.toml, .mcp.json, Claude Code's settings, skills, commands and
+agents. Until then they are skipped, and so is each one that later changes.`,
+		Example: "  heddle trust\n  heddle trust --yes -C ~/src/app\n  heddle trust --revoke",
+		RunE: func(*cobra.Command, []string) error {
+			if revoke {
+				return sys.distrust(dir)
+			}
+			return sys.trust(dir, yes)
+		},
 	}
 	addDirFlag(cmd, &dir)
 	cmd.Flags().BoolVar(&yes, "yes", false, "approve without asking")
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "take back every approval in this repository")
 	return cmd
 }
 
@@ -38,37 +42,45 @@ func (sys System) trust(dir string, yes bool) error {
 	if err != nil {
 		return err
 	}
-	path := setup.Home.ProjectConfig(setup.Settings.Workspace)
-	file, err := config.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		sys.say("there is no %s, and so nothing to trust", path)
-		return nil
-	} else if err != nil {
-		return protocol.Invalid(err)
+	review := setup.Review()
+	for _, section := range review.Sections() {
+		// Exact shows what is invisible, which could hide a part of a command.
+		for line := range strings.SplitSeq(section.String(), "\n") {
+			fmt.Fprintln(sys.Stdout, transcript.Exact(strings.ReplaceAll(line, "\t", "  ")))
+		}
 	}
-	consequences, err := disclose(setup, file)
-	if err != nil {
-		return err
+	for _, err := range review.Broken {
+		sys.say("cannot be trusted as it is: %v", err)
 	}
-	fmt.Fprintln(sys.Stdout, transcript.Safe(path+":\n\n"+strings.TrimSpace(file.Text)+"\n"))
-	for _, consequence := range consequences {
-		fmt.Fprintln(sys.Stdout, transcript.Safe("! "+consequence))
-	}
-	if !yes && !sys.agrees(trustQuestion) {
+	switch {
+	case review.Pending() && !yes && !sys.agrees(trustQuestion):
 		return errors.New("not trusted; in a script, give --yes")
+	case review.Pending():
+		if err := review.Approve(); err != nil {
+			return err
+		}
+		sys.say("trusted; a file that changes is skipped until you trust it again")
+	case !review.Empty():
+		sys.say("these are trusted already; `heddle trust --revoke` takes that back")
+	case len(review.Broken) == 0:
+		sys.say("%s has no settings, servers, hooks or skills, and so nothing to trust", setup.Settings.Workspace)
 	}
-	if err := setup.Home.Trust(file); err != nil {
-		return err
+	if review.BrokenConfig {
+		return usagef("the project's config.toml is not trusted; mend it, and run `heddle trust` again")
 	}
-	sys.say("trusted, until the file changes")
 	return nil
 }
 
-// disclose says what trusting a project's file would lead to.
-func disclose(setup *host.Setup, file config.File) ([]string, error) {
-	settings, err := setup.Parse(file)
-	if err != nil {
-		return nil, protocol.Invalid(err)
+// distrust reads no configuration, so that a broken one cannot stand in its way.
+func (sys System) distrust(dir string) error {
+	state, err := home.Find(sys.Env)
+	root, rootErr := home.Workspace(dir)
+	if err := errors.Join(err, rootErr); err != nil {
+		return protocol.Invalid(err)
 	}
-	return append(models.Disclose(settings, setup.Env), discloseSchedules(settings)...), nil
+	files, err := project.Revoke(project.Place{State: state, Dir: root})
+	if err == nil {
+		sys.say("took back the trust in %s; a session that is working keeps what it has until its run ends", transcript.Count(files, "file"))
+	}
+	return err
 }

@@ -175,8 +175,8 @@ func TestARequestSentAgainMakesOneSchedule(t *testing.T) {
 func (w *world) configure(trusted bool, text string) {
 	w.write(".heddle/config.toml", "[roles]\nmain = [\"anthropic/test\"]\n"+text)
 	if trusted {
-		file, err := config.ReadFile(filepath.Join(w.project, ".heddle/config.toml"))
-		w.must(err, w.config.Home.Trust(file))
+		setup, err := host.Load(w.config.Home, w.env, host.Settings{Build: host.Build{Workspace: w.project}})
+		w.must(err, setup.Review().Approve())
 	}
 }
 

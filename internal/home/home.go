@@ -1,6 +1,7 @@
 // Package home knows where things are in Heddle's state directory:
 //
-//	config.toml, trust.toml, access.json, AGENTS.md
+//	config.toml, access.json, AGENTS.md
+//	trust/NAME-HASH.json                   what the user has approved of a project
 //	workspaces/NAME-HASH/private/          the jail's temp and cache directories
 //	workspaces/NAME-HASH/history.db        the search index
 //	workspaces/NAME-HASH/memory.json       what its sessions remember

@@ -1,54 +1,69 @@
 package home
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
-	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
 )
 
-// trustFile maps the path of each approved file to the digest of its content.
-type trustFile struct {
-	Files map[string]string `toml:"files"`
+// Pins is what the user has approved of one project, by each file's path.
+type Pins map[string]Pin
+
+// Pin is one approved file.
+type Pin struct {
+	Digest string `json:"digest"`
+	// Shown is what the user was told of it, so that a change can be pointed out.
+	Shown []string `json:"shown,omitempty"`
+	// Scripts are the project's files that its command lines name, by path.
+	Scripts map[string]Script `json:"scripts,omitempty"`
 }
 
-// ProjectConfig is where a workspace's project keeps its configuration: the nearest
-// such file up to the top of its repository, or else the workspace's own.
-func (d Dir) ProjectConfig(root string) string {
-	in := func(dir string) string { return filepath.Join(dir, ".heddle", "config.toml") }
-	exists := func(path string) bool { _, err := os.Lstat(path); return err == nil }
-	nearest := ""
-	for dir := root; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if nearest == "" && in(dir) != d.Path("config.toml") && exists(in(dir)) {
-			nearest = in(dir)
-		}
-		if exists(filepath.Join(dir, ".git")) {
-			return cmp.Or(nearest, in(root))
-		}
+// Script is the content of a program. Both fields are empty if it is missing.
+type Script struct {
+	Digest string `json:"digest,omitempty"`
+	// Stamp changes whenever the content does, so a large program is not read at each start.
+	Stamp string `json:"stamp,omitempty"`
+}
+
+func (d Dir) pinsOf(top string) string { return d.Path("trust", workspaceKey(top)+".json") }
+
+// Pins reads those of the project whose top directory is given.
+func (d Dir) Pins(top string) (Pins, error) {
+	var pins Pins
+	text, err := os.ReadFile(d.pinsOf(top))
+	if err == nil {
+		err = json.Unmarshal(text, &pins)
 	}
-	return in(root)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("read what you have trusted, in %s: %w; delete that file, and run `heddle trust` again", d.pinsOf(top), err)
+	}
+	return pins, nil
 }
 
-// Trusts reports whether the user has approved exactly this content of the file.
-func (d Dir) Trusts(f config.File) (bool, error) {
-	t, err := config.Load[trustFile](d.Path("trust.toml"))
-	return err == nil && t.Files[f.Path] == digest(f), err
-}
-
-// Trust approves a file's content, in place of any that was approved before.
-func (d Dir) Trust(f config.File) error {
-	return config.Update(d.Path("trust.toml"), func(t *trustFile) {
-		if t.Files == nil {
-			t.Files = map[string]string{}
-		}
-		t.Files[f.Path] = digest(f)
-	})
-}
-
-func digest(f config.File) string {
-	sum := sha256.Sum256([]byte(f.Text))
-	return hex.EncodeToString(sum[:])
+// Repin replaces a project's pins. Changes from several processes take turns.
+func (d Dir) Repin(top string, change func(Pins) Pins) error {
+	path := d.pinsOf(top)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return d.Unwritable(err)
+	}
+	lock := flock.New(d.Path("trust", "lock"))
+	if err := lock.Lock(); err != nil {
+		return d.Unwritable(err)
+	}
+	defer lock.Close()
+	pins, err := d.Pins(top)
+	if err != nil {
+		return err
+	}
+	text, err := json.MarshalIndent(change(pins), "", "\t")
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(filepath.Dir(path)))
 }

@@ -23,9 +23,11 @@ import (
 	"github.com/heddle-agent/heddle/internal/feature/rewind"
 	"github.com/heddle-agent/heddle/internal/feature/schedule"
 	"github.com/heddle-agent/heddle/internal/feature/shell"
+	"github.com/heddle-agent/heddle/internal/feature/skills"
 	"github.com/heddle-agent/heddle/internal/feature/subagents"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/models"
+	"github.com/heddle-agent/heddle/internal/project"
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/workspace"
@@ -43,6 +45,7 @@ type Session struct {
 	Rewinder    *rewind.Rewinder
 	Schedules   *schedule.Schedules
 	Shell       *shell.Shell
+	Skills      *skills.Skills
 	// Memory is nil if it is switched off.
 	Memory *memory.Memory
 	Paths  paths.Completer
@@ -71,6 +74,13 @@ type Session struct {
 	peerDefaults atomic.Pointer[peers.Defaults]
 	// cold says that the next request is to be followed by building the jail.
 	cold atomic.Bool
+	// agentFiles reads the user's named agents, and adds the project's.
+	agentFiles func() []project.File
+	// resting has a function for each feature with servers, which stops those that are not in use and waits
+	// for them. A feature adds its own as it is assembled, and starts its servers again when it needs them.
+	resting []func()
+	// skillMounts are those that the workspace has for the skills.
+	skillMounts []workspace.Mount
 	// unpriced is a model whose cost cannot be known, if there is one.
 	unpriced string
 	// side is the most pixels that an image may have along a side.
@@ -98,9 +108,10 @@ func (s *Setup) Assemble(ctx context.Context, place home.Session, standIn model.
 		return nil, err
 	}
 	if !slices.Contains(s.Config.Tools.Disable, subagents.SpawnTool) {
-		_, problems := session.definitions(ctx)
+		_, problems := session.definitions()
 		s.Warnings = append(s.Warnings, problems...)
 	}
+	s.Warnings = append(s.Warnings, session.Skills.Warnings(s.Settings.Mode == record.ModeAsk)...)
 	agent := wrapModels(s.withModels(session.agent, set), func(m model.Model) model.Model { return warming{m, session} })
 	if session.agent, err = s.observe(agent, place.ID, set); err != nil {
 		return nil, errors.Join(err, session.closeFiles())
@@ -128,10 +139,14 @@ func (s *Setup) Hold(place home.Session, own config.Env, broken error) *Session 
 func (s *Setup) furnish(session *Session) error {
 	policy := s.Workspace(session.place.Blobs())
 	policy.Redact, policy.Trees = session.redactor.Writer, session.place.Trees()
+	policy.Mounts = slices.Concat(session.skillMounts, policy.Mounts) // the user's own have the last word
 	local, err := workspace.Open(policy)
 	if err != nil {
 		return err
 	}
+	s.dropHidden(local)
+	place, agents := s.Place(), s.Project.Of(project.Agent)
+	session.agentFiles = func() []project.File { return append(place.Own(project.Agent), agents...) }
 	session.files = workspace.NewJournal(local, session.place.Snapshots(), func() record.EntryID {
 		id, _ := session.LastEntry() // a session that cannot be read cannot commit the call's result either
 		return id
@@ -168,6 +183,9 @@ func (s *Session) Rest() bool {
 	if s.Trim(); s.files == nil {
 		return true
 	}
+	for _, stop := range s.resting {
+		stop()
+	}
 	s.files.Rest()
 	return s.files.Local.Rest()
 }
@@ -176,6 +194,9 @@ func (s *Session) Rest() bool {
 func (s *Session) Clean(parts []model.Part) ([]model.Part, error) {
 	return images.Fit(s.redactor.Parts(parts), s.side)
 }
+
+// Redact takes the secrets out of a text.
+func (s *Session) Redact(text string) string { return s.redactor.Text(text) }
 
 // Shutdown stops the session's work, if it was opened, and then ends every process in its jail.
 func (s *Session) Shutdown(ctx context.Context) (err error) {

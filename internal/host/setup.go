@@ -18,6 +18,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/feature/permissions"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/models"
+	"github.com/heddle-agent/heddle/internal/project"
 	"github.com/heddle-agent/heddle/workspace"
 )
 
@@ -27,6 +28,8 @@ type Setup struct {
 	Env      config.Env
 	Settings Settings
 	Config   config.Config
+	// Project is the project's files: those that are trusted, and those that are skipped.
+	Project project.Files
 	// Files are the files that Config came from.
 	Files    []string
 	Warnings []string
@@ -72,33 +75,29 @@ func (s *Setup) addUser() error {
 }
 
 func (s *Setup) addProject() error {
-	path := s.Home.ProjectConfig(s.Settings.Project())
-	file, err := config.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || slices.Contains(s.Files, path) {
-		return nil
-	} else if err != nil {
-		// Nobody has trusted it, so it has no more power to stop a run than to change one.
-		s.Warnings = append(s.Warnings, "skipped "+err.Error())
-		return nil
-	}
-	if trusted, err := s.Home.Trusts(file); err != nil {
+	var err error
+	if s.Project, err = project.Load(s.Place()); err != nil {
 		return err
-	} else if !trusted {
-		s.Warnings = append(s.Warnings, fmt.Sprintf("skipped %s, which is new or has changed; `heddle trust` shows it and asks you", path))
-		return nil
 	}
+	if warning := s.Project.Warning(); warning != "" {
+		s.Warnings = append(s.Warnings, warning)
+	}
+	for _, file := range s.Project.Of(project.Config) {
+		err = s.addTrusted(file)
+	}
+	return err
+}
+
+func (s *Setup) addTrusted(file project.File) error {
 	own, links := len(s.Config.Sandbox.Hide), s.Config.Peers
-	err = s.add(file)
+	err := s.add(file.File)
 	if s.Config.Peers != links { // it would reach into the user's other projects
-		s.Config.Peers, s.Warnings = links, append(s.Warnings, fmt.Sprintf("skipped [peers] in %s; only your own config.toml can link sessions", path))
+		s.Config.Peers, s.Warnings = links, append(s.Warnings, fmt.Sprintf("skipped [peers] in %s; only your own config.toml can link sessions", file.Path))
 	}
 	// The project's paths mean the same from whichever of its directories Heddle is run.
-	if top := filepath.Dir(filepath.Dir(path)); top != s.Settings.Project() {
-		if w := s.Settings.Worktree; w != nil {
-			top = filepath.Join(w.Dir, strings.TrimPrefix(top, w.Repo))
-		}
+	if file.Dir != s.Settings.Workspace {
 		for i, pattern := range s.Config.Sandbox.Hide[own:] {
-			s.Config.Sandbox.Hide[own+i] = anchor(pattern, top)
+			s.Config.Sandbox.Hide[own+i] = anchor(pattern, file.Dir)
 		}
 	}
 	return err
@@ -145,7 +144,7 @@ func (s *Setup) Workspace(blobs string) workspace.Config {
 		Root: s.Settings.Workspace, State: string(s.Home), Private: s.Home.Private(s.Settings.Project()), Blobs: blobs, Forbid: s.Forbid,
 		Environ: append([]string{}, s.Env...), Env: sandbox.Env, Secrets: models.SecretNames(s.Config),
 		Hide: sandbox.Hide, ReadWorkspaceOnly: sandbox.Read == config.ReadWorkspace, CacheLimit: sandbox.CacheLimit.Bytes,
-		Network: s.Settings.Network, AllowHome: s.Settings.AllowHome, Disabled: s.Settings.NoSandbox,
+		Network: s.Settings.Network, AllowHome: s.Settings.AllowHome, Disabled: s.Settings.NoSandbox, Admit: s.Project.Admit,
 	}
 	for _, m := range sandbox.Mounts {
 		c.Mounts = append(c.Mounts, workspace.Mount{Path: m.Path, Writable: m.Write})

@@ -3,11 +3,11 @@ package host
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/heddle-agent/heddle/internal/config"
 	"github.com/heddle-agent/heddle/internal/feature/schema"
+	"github.com/heddle-agent/heddle/internal/feature/skills"
 	"github.com/heddle-agent/heddle/internal/feature/subagents"
 	"github.com/heddle-agent/heddle/internal/feature/subagents/definition"
 	"github.com/heddle-agent/heddle/record"
@@ -25,6 +25,9 @@ func (s *Session) newAgents() *subagents.Agents {
 					names = append(names, t.Name)
 				}
 			}
+			if s.Skills.Loadable() {
+				names = append(names, skills.ToolName)
+			}
 			return names
 		},
 		Workspace: func() (workspace.Workspace, error) {
@@ -33,8 +36,8 @@ func (s *Session) newAgents() *subagents.Agents {
 			}
 			return s.Permissions.Guard(s.files), nil
 		},
-		Definitions: func(ctx context.Context) []definition.Agent {
-			agents, _ := s.definitions(ctx) // they were reported when the session was assembled
+		Definitions: func(context.Context) []definition.Agent {
+			agents, _ := s.definitions() // they were reported when the session was assembled
 			return agents
 		},
 		Models: s.agentModels,
@@ -46,21 +49,15 @@ func (s *Session) newAgents() *subagents.Agents {
 }
 
 // definitions reads the named agents: the user's, and then the project's, which win.
-func (s *Session) definitions(ctx context.Context) (_ []definition.Agent, problems []string) {
-	var files []workspace.Document
-	if dir := s.env.Get("HOME"); dir != "" {
-		files = workspace.ReadDocuments(filepath.Join(dir, ".claude", "agents"))
+func (s *Session) definitions() (_ []definition.Agent, problems []string) {
+	if s.agentFiles == nil {
+		return nil, nil // it has no workspace
 	}
-	project, err := s.files.Documents(ctx, definition.Dirs())
-	files = slices.Concat(files, workspace.ReadDocuments(s.home.Path("agents")), project)
+	files := documents(s.agentFiles())
 	for i := range files {
 		files[i].Text = s.redactor.Text(files[i].Text)
 	}
-	agents, problems := definition.Read(files)
-	if err != nil {
-		problems = append(problems, "skipped the project's agents: "+err.Error())
-	}
-	return agents, problems
+	return definition.Read(files)
 }
 
 func (s *Session) agentModels() subagents.Models {

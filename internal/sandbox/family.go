@@ -29,6 +29,7 @@ type family struct {
 	members sync.Mutex
 	// variants has the most recently used last.
 	variants []*Sandbox
+	aparts   []*apart
 	ended    bool
 }
 
@@ -39,6 +40,8 @@ type terms struct {
 	readOnly, network, unjailed bool
 	// mounted identifies the files that a jail has mounted for the rights.
 	mounted string
+	// apart is set for the jail of a server or a hook.
+	apart bool
 }
 
 func termsOf(rights []record.Right) (t terms) {
@@ -149,13 +152,16 @@ func (s *Sandbox) Rest() (rested bool) {
 	s.members.Lock()
 	defer s.members.Unlock()
 	all := append(slices.Clone(s.variants), s.base)
-	if slices.ContainsFunc(all, func(s *Sandbox) bool { return !s.idle() }) {
+	if slices.ContainsFunc(all, func(s *Sandbox) bool { return !s.idle() }) || slices.ContainsFunc(s.aparts, func(a *apart) bool { return !a.idle() }) {
 		return false
 	}
 	for _, member := range all {
 		member.rest()
 	}
-	s.variants = nil
+	for _, a := range s.aparts {
+		_ = a.retire() // an idle one has no marks
+	}
+	s.variants, s.aparts = nil, nil
 	s.strays.Store(false)
 	s.loopback.close()
 	return true
@@ -164,13 +170,19 @@ func (s *Sandbox) Rest() (rested bool) {
 // Close ends every process, TERM first, and waits for them.
 func (s *Sandbox) Close() error {
 	s.members.Lock()
-	all := append(slices.Clone(s.variants), s.base)
-	s.variants, s.ended = nil, true
+	all := []func() error{s.base.close}
+	for _, v := range s.variants {
+		all = append(all, v.close)
+	}
+	for _, a := range s.aparts {
+		all = append(all, a.retire)
+	}
+	s.variants, s.aparts, s.ended = nil, nil, true
 	s.members.Unlock()
 	errs := make([]error, len(all))
 	var closing sync.WaitGroup
-	for i, member := range all {
-		closing.Go(func() { errs[i] = member.close() })
+	for i, end := range all {
+		closing.Go(func() { errs[i] = end() })
 	}
 	closing.Wait()
 	s.loopback.close()

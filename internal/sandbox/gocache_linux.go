@@ -25,6 +25,9 @@ func (l *layout) layerGoBuilds(r *rules, setup *jail.Setup) (release func()) {
 		return func() {}
 	}
 	for slot := range slots {
+		if l.apart {
+			slot += slots // servers and hooks must not leave commands with a cold cache
+		}
 		name := fmt.Sprintf("/go-build-%d", slot)
 		lock := flock.New(l.Private + name + ".lock")
 		if free, _ := lock.TryLock(); free {

@@ -34,6 +34,8 @@ func newGroupRunner(wrap func(*rules) []string) *groupRunner {
 
 func (g *groupRunner) standby(*rules) (string, bool) { return "", false }
 
+func (g *groupRunner) renew(*rules) error { return nil }
+
 func (g *groupRunner) alive() bool { return true }
 
 func (g *groupRunner) empty() bool { return g.live.Load() == 0 }
@@ -74,6 +76,9 @@ func (g *groupRunner) run(ctx context.Context, p process) (outcome, error) {
 		g.tend(cmd.Process.Pid, stop)
 	})
 	g.mu.Unlock()
+	if p.started != nil {
+		p.started()
+	}
 
 	cancel := context.AfterFunc(ctx, func() { close(stop) })
 	if err := cmd.Wait(); cmd.ProcessState == nil {

@@ -55,8 +55,8 @@ func (g *guard) vet(name string, r role) {
 		// Left unmasked, so that "git worktree remove" works, and judged at every change.
 		g.loose[name] = harmless
 	}
-	if !harmless {
-		g.quarantine(name)
+	if !harmless && g.quarantine(name) && IsSettings(filepath.Base(name)) {
+		g.notices[len(g.notices)-1] += " To write there, use a file tool or ask for the right, and the user will be asked."
 	}
 }
 

@@ -78,7 +78,9 @@ func (s *Sandbox) Hidden(name string) bool {
 // a sentence, or "" if it is not.
 func (p *policy) refusal(r *rules, name string, access Access) string {
 	at := r.at(name)
-	switch {
+	switch denied := p.denied(name, access); {
+	case denied != "":
+		return denied
 	case at.grant == system:
 		return "belongs to the system, and only commands have their own copy of it. Use a command."
 	case at.grant == absent:
@@ -123,7 +125,7 @@ func (p place) obeys(name string) bool {
 // and projects that no survey has found, because they are deep or do not exist yet.
 func obeyedLater(path string) bool {
 	parts := strings.Split(strings.ToLower(path), "/")
-	if slices.Contains(parts, ".heddle") || parts[len(parts)-1] == ".git" {
+	if slices.ContainsFunc(parts, IsSettings) || parts[len(parts)-1] == ".git" {
 		return true
 	}
 	i := slices.Index(parts, ".git")

@@ -64,6 +64,8 @@ type runner interface {
 	// standby reports whether a process may wait here at no cost. If so, one that
 	// started under the same rules and view is confined as a new one would be.
 	standby(*rules) (view string, ok bool)
+	// renew holds the processes that are running to newer rules, as far as it can.
+	renew(*rules) error
 	alive() bool
 	// empty reports whether no process is left.
 	empty() bool
@@ -77,6 +79,8 @@ type process struct {
 	rules     *rules
 	// downloads is what env was made from.
 	downloads downloads
+	// started, if set, is called once the program has replaced its fork.
+	started func()
 }
 
 type outcome struct {
@@ -121,13 +125,18 @@ func (s *Sandbox) begin(ctx context.Context, c Command, d downloads) (runner, pr
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, process{}, err
 	}
+	p := s.process(c, d)
+	p.rules, err = s.guard.begin()
+	return r, p, err
+}
+
+func (s *Sandbox) process(c Command, d downloads) process {
 	p := process{argv: c.Argv, dir: filepath.Clean(absolute(c.Dir, s.policy.Root, s.policy.home)), downloads: d}
 	if at := s.policy.view.at(p.dir); s.policy.Disabled {
 		p.dir = at.hostOf(p.dir)
 	}
 	p.env = s.environFor(d, append([]string{"PWD=" + p.dir}, c.Env...)...)
-	p.rules, err = s.guard.begin()
-	return r, p, err
+	return p
 }
 
 // unstarted is the result of a command that begin refused.

@@ -173,7 +173,7 @@ func (j *standingJail) run(ctx context.Context, p process) (outcome, error) {
 		return outcome{}, err
 	}
 	defer replies.Close()
-	request := &jail.Request{Op: jail.Run, ID: j.lastID.Add(1), Argv: p.argv, Env: p.env, Dir: p.dir}
+	request := &jail.Request{Op: jail.Run, ID: j.lastID.Add(1), Argv: p.argv, Env: p.env, Dir: p.dir, Announce: p.started != nil}
 	j.mu.Lock()
 	if !j.Disabled {
 		if j.masked != p.rules {
@@ -191,7 +191,10 @@ func (j *standingJail) run(ctx context.Context, p process) (outcome, error) {
 	timers := make(chan *time.Timer, 1)
 	cancel := context.AfterFunc(ctx, func() { timers <- j.order(&jail.Request{Op: jail.Stop, ID: request.ID}) })
 	var reply jail.Reply
-	err = jail.Decode(replies, &reply)
+	if err = jail.Decode(replies, &reply); err == nil && request.Announce && reply.Failed == "" {
+		p.started()
+		err = jail.Decode(replies, &reply)
+	}
 	if !cancel() {
 		(<-timers).Stop()
 	}
@@ -205,6 +208,29 @@ func (j *standingJail) run(ctx context.Context, p process) (outcome, error) {
 		return o, startError(reply.Failed, syscall.Errno(reply.Errno))
 	}
 	return o, nil
+}
+
+func (j *standingJail) renew(r *rules) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.masked == r {
+		return nil
+	}
+	replies, w, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer replies.Close()
+	err = j.send(&jail.Request{Op: jail.Mask, Masks: append(j.masks(r), j.socketMasks(r)...)}, w)
+	w.Close()
+	var reply jail.Reply
+	if err != nil || jail.Decode(replies, &reply) != nil {
+		return errJailEnded
+	} else if reply.Failed != "" {
+		return startError(reply.Failed, syscall.Errno(reply.Errno))
+	}
+	j.masked = r
+	return nil
 }
 
 func (j *standingJail) standby(r *rules) (view string, ok bool) {

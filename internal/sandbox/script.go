@@ -72,12 +72,7 @@ func (s *Sandbox) Shell(ctx context.Context, script Script) (exit Exit, err erro
 }
 
 func (s *Sandbox) script(ctx context.Context, script Script) (Exit, error) {
-	var hosts []string
-	for _, right := range script.Rights {
-		if right.Kind == record.RightHost {
-			hosts = append(hosts, right.Target)
-		}
-	}
+	hosts := hostsOf(script.Rights)
 	r, p, err := s.begin(ctx, Command{Argv: []string{"bash", "-c", awaitScript}, Dir: script.Dir}, s.downloadsFor(script.Text, len(hosts) > 0))
 	if err != nil {
 		return unstarted(ctx, err)
@@ -153,6 +148,15 @@ func (s *Sandbox) admit(ctx context.Context, password string, hosts []string, re
 	}
 	end := proxy.Admit(ctx, password, hosts, ask)
 	return func() []record.Right { return hostRights(end()...) }
+}
+
+func hostsOf(rights []record.Right) (hosts []string) {
+	for _, right := range rights {
+		if right.Kind == record.RightHost {
+			hosts = append(hosts, right.Target)
+		}
+	}
+	return hosts
 }
 
 func hostRights(targets ...string) (rights []record.Right) {

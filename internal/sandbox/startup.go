@@ -50,7 +50,7 @@ func (s *survey) grantedDir(dir string) {
 	s.workTree(dir)
 	for _, clone := range nestedRepositories(dir) {
 		s.mentioned(clone)
-		s.guard(clone+"/.heddle", asSettings)
+		s.settings(clone)
 	}
 	for _, name := range s.startupFiles() {
 		if name != dir && within(name, dir) && s.guarded[name] != asConfig {

@@ -15,7 +15,7 @@ import (
 type role int
 
 const (
-	asSettings  role = iota // .heddle, or a single hook
+	asSettings  role = iota // an agent's settings, or a single hook
 	asConfig                // git's configuration
 	asHooks                 // a directory of hooks
 	asDotGit                // leads from a work tree to its git directory
@@ -79,7 +79,7 @@ func (s *survey) run() {
 
 // project visits a directory's own settings, and the git directory that it may be.
 func (s *survey) project(dir string) {
-	s.guard(dir+"/.heddle", asSettings)
+	s.settings(dir)
 	if head := s.guard(dir+"/HEAD", asHead); exists(head) && isDir(dir+"/objects") {
 		s.gitDir(dir, dir)
 	}

@@ -190,16 +190,23 @@ func (a *app) trustDialog() *dialog {
 		title: "This project has settings of its own", mustRead: true, refuse: skip,
 		options: []option{
 			{"n", "No, go on without them", false, skip},
-			{"y", "Yes, until the file changes", true, func() tea.Cmd { return decide(trust.Approve) }},
+			{"y", "Yes, until they change", true, func() tea.Cmd { return decide(trust.Approve) }},
 		},
 		lines: func(t theme.Theme, width int) []string {
 			var v panel
-			v.wrap(t.Dim, transcript.Exact(a.short(trust.Path)), width)
-			v.indent(t.Border.Render("│ "), render.Code(t, "toml", transcript.Safe(strings.TrimSpace(trust.Text)), width-2)...)
-			v.add("")
-			for _, consequence := range trust.Consequences {
-				v.wrap(t.Warn, "! "+transcript.Safe(consequence), width)
+			for _, s := range trust.Sections {
+				v.wrap(t.Text, transcript.Exact(s.Title), width)
+				if s.TOML != "" {
+					v.indent(t.Border.Render("│ "), render.Code(t, "toml", transcript.Safe(s.TOML), width-2)...)
+				}
+				for _, effect := range s.Effects {
+					v.wrap(t.Warn, "! "+transcript.Exact(effect), width)
+				}
+				for _, note := range s.Notes {
+					v.wrap(t.Dim, transcript.Exact(note), width)
+				}
 			}
+			v.add("")
 			v.wrap(t.Text, trust.Question, width)
 			return v.lines
 		},

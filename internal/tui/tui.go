@@ -64,11 +64,17 @@ type Host struct {
 // Opener makes a session ready to attach to.
 type Opener func(context.Context, protocol.Conn) (protocol.Opened, error)
 
-// Trust is a project's configuration that the user has not approved.
+// Trust is those of a project's files that the user has not approved.
 type Trust struct {
-	Question, Path, Text string
-	Consequences         []string
-	Approve              func() error
+	Question string
+	Sections []TrustSection
+	Approve  func() error
+}
+
+// TrustSection is one file, with its text if that is to be shown, or a list of files.
+type TrustSection struct {
+	Title, TOML    string
+	Effects, Notes []string
 }
 
 // Left is how things stood when the UI ended.

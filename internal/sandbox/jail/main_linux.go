@@ -65,6 +65,9 @@ func serve() {
 			s.look(fds[0])
 		case Sockets:
 			lendSockets(fds[0])
+		case Mask:
+			send(fds[0], replyFor(covered.apply(r.Masks)))
+			syscall.Close(fds[0])
 		case Quit:
 			s.endAll(grace)
 			return

@@ -77,6 +77,8 @@ type Request struct {
 	// Masks are put in place before a command starts, unless they still are.
 	// Those whose Target is missing are skipped.
 	Masks []Mount
+	// Announce asks for an empty Reply once the command has started, before the one for its end.
+	Announce bool
 }
 
 // Op is the verb of a Request.
@@ -95,6 +97,8 @@ const (
 	// Sockets comes with a socket for a Reply, which brings two unbound TCP sockets
 	// on the jail's network: one for IPv4 and, if there can be one, one for IPv6.
 	Sockets
+	// Mask comes with a pipe for a Reply, and only puts the Masks in place.
+	Mask
 )
 
 // Reply answers a Setup or a Run.
@@ -137,6 +141,7 @@ func (r *Request) code(c *coder) {
 	list(c, &r.Env, (*coder).text)
 	c.text(&r.Dir)
 	list(c, &r.Masks, (*coder).mount)
+	c.flag(&r.Announce)
 }
 
 func (r *Reply) code(c *coder) {

@@ -69,6 +69,9 @@ func (s *supervisor) run(r *Request, fds []int, err error) {
 		s.answer(c)
 		return
 	}
+	if r.Announce {
+		send(c.replyTo, &Reply{})
+	}
 	s.commands[c.id], s.children = c, true
 	s.changed.Broadcast()
 	if s.setup.Limiter == ByCounting && !s.counting {

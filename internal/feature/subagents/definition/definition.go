@@ -29,15 +29,24 @@ type Agent struct {
 	Worktree bool
 }
 
-// Dirs lists where a project keeps its definitions, the one that wins last.
-func Dirs() []string { return []string{".claude/agents", ".heddle/agents"} }
+// Check says why a file would be skipped.
+func Check(file workspace.Document) error {
+	if a, _, err := parse(file); !isReadme(a, err) {
+		return err
+	}
+	return nil
+}
+
+func isReadme(a Agent, err error) bool {
+	return errors.Is(err, frontmatter.ErrNone) && a.Name == "readme"
+}
 
 // Read returns the agents in order of name, and what is wrong with each file. Of two with one name, the later wins.
 func Read(files []workspace.Document) (agents []Agent, problems []string) {
 	byName := map[string]Agent{}
 	for _, file := range files {
 		a, remarks, err := parse(file)
-		if errors.Is(err, frontmatter.ErrNone) && a.Name == "readme" {
+		if isReadme(a, err) {
 			continue
 		} else if err != nil {
 			problems = append(problems, fmt.Sprintf("skipped the agent in %s: %v", file.Path, err))

@@ -2,8 +2,7 @@ package definition
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,21 +10,23 @@ import (
 )
 
 func TestABadFileIsNamedAndTheRestWork(t *testing.T) {
-	dir := t.TempDir()
+	var files []workspace.Document
 	for name, text := range map[string]string{
 		"README.md":     "About these.",
-		"notes.txt":     "---\ndescription: Not Markdown\n---",
 		"Code Scout.MD": "\ufeff---\r\ndescription: Looks:\\n around\r\ntools: Read, Bash(git:*)\r\npermissionMode: Plan\r\nmaxTurns: 5\r\n---\r\nLook.\r\n",
 		"plain.md":      "Be good.",
 		"mute.md":       "---\nname: mute\n---",
 		"slash.md":      "---\nname: a/b\ndescription: x\n---",
 		"turns.md":      "---\ndescription: x\nmaxTurns: many\n---",
 	} {
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+		g, err := workspace.ReadGuidance(name, strings.NewReader(text))
+		if err != nil {
 			t.Fatal(err)
 		}
+		files = append(files, workspace.Document{Guidance: g})
 	}
-	agents, problems := Read(workspace.ReadDocuments(dir))
+	slices.SortFunc(files, func(a, b workspace.Document) int { return strings.Compare(a.Path, b.Path) })
+	agents, problems := Read(files)
 	if got, want := fmt.Sprint(agents), "[{code-scout Looks: around Look.  [Read] [Write Edit Bash agent_patch] 5 false}]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -1,0 +1,150 @@
+package project
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+// Programs that run their first operand, and those that run another command line.
+const (
+	interpreters = `sh bash zsh dash source . python pypy node nodejs deno bun tsx ts-node ruby perl php lua pwsh java go`
+	wrappers     = `env exec command nohup nice time timeout xargs uv uvx poetry pipenv npx bunx pnpm yarn bundle`
+)
+
+// programs returns the files that a command line runs, as far as its text tells. It leaves
+// out what they only read or write, such as a log, or the source that a linter is given.
+func programs(p workspace.Process, dir string) []string {
+	r := reader{dir: dir, env: p.Env}
+	if r.command(p.Argv); p.Script != "" {
+		r.script(p.Script)
+	}
+	return slices.DeleteFunc(r.paths, func(path string) bool { return strings.Contains(path, unknown) })
+}
+
+type reader struct {
+	dir   string
+	env   []string
+	paths []string
+}
+
+func (r *reader) script(text string) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	if err != nil {
+		return
+	}
+	for node := range syntax.Preorder(file) {
+		if call, ok := node.(*syntax.CallExpr); ok {
+			var words []string
+			for _, word := range call.Args {
+				words = append(words, r.expand(word.Parts))
+			}
+			for _, a := range call.Assigns {
+				if a.Name != nil && a.Value != nil {
+					r.env = append(slices.Clip(r.env), a.Name.Value+"="+r.expand(a.Value.Parts))
+				}
+			}
+			r.command(words)
+		}
+	}
+}
+
+// unknown stands for what only running could tell. No file has it in its name.
+const unknown = "\x00"
+
+func (r *reader) expand(parts []syntax.WordPart) (text string) {
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.Lit:
+			text += strings.ReplaceAll(part.Value, `\ `, " ")
+		case *syntax.SglQuoted:
+			text += part.Value
+		case *syntax.DblQuoted:
+			text += r.expand(part.Parts)
+		case *syntax.ParamExp:
+			text += r.variable(part)
+		default:
+			text += unknown
+		}
+	}
+	return text
+}
+
+func (r *reader) variable(p *syntax.ParamExp) string {
+	if p.Param == nil {
+		return unknown
+	}
+	if value := config.Env(append(slices.Clip(r.env), "PWD="+r.dir)).Get(p.Param.Value); value != "" {
+		return value
+	} else if p.Exp != nil && p.Exp.Word != nil {
+		return r.expand(p.Exp.Word.Parts)
+	}
+	return unknown
+}
+
+func (r *reader) command(words []string) {
+	if len(words) == 0 {
+		return
+	}
+	name, rest := words[0], words[1:]
+	if strings.Contains(name, "/") {
+		r.paths = append(r.paths, r.abs(name))
+	}
+	switch {
+	case name == "cd" && len(rest) > 0:
+		r.dir = r.abs(rest[len(rest)-1])
+	case among(interpreters, name):
+		r.operand(name, rest)
+	case among(wrappers, name):
+		// Its own words are not told from the command's, but the first program after them counts.
+		i := slices.IndexFunc(rest, func(w string) bool {
+			return among(interpreters, w) && w != "." || strings.Contains(w, "/") && !strings.Contains(w, "=") && w[0] != '@' || isSource(w)
+		})
+		if i >= 0 && among(interpreters, rest[i]) {
+			r.command(rest[i:])
+		} else if i >= 0 && (i == 0 || !isTool(rest[i-1])) {
+			r.paths = append(r.paths, r.abs(rest[i]))
+		}
+	}
+}
+
+// isTool reports whether a wrapper's word is a program, such as eslint, and so what follows only its input.
+func isTool(word string) bool {
+	return word != "" && word != "run" && !among(wrappers, word) && !strings.ContainsAny(word[:1], "-0123456789") && !strings.ContainsAny(word, "=/") && word != "."
+}
+
+func (r *reader) operand(interpreter string, words []string) {
+	for i, word := range words {
+		switch flag := strings.HasPrefix(word, "-"); {
+		case flag && !strings.HasPrefix(word, "--") && strings.HasSuffix(word, "c") && strings.HasSuffix(interpreter, "sh") && i+1 < len(words):
+			r.script(words[i+1])
+			return
+		case word == "-c" || word == "-m" || word == "-e" && !strings.HasSuffix(interpreter, "sh"):
+			return
+		case flag || word == "run" || word == "":
+		case isSource(word) || i == 0 || !strings.HasPrefix(words[i-1], "-"):
+			r.paths = append(r.paths, r.abs(word))
+			return
+		default:
+			r.paths = append(r.paths, r.abs(word)) // it may only be the flag's value
+		}
+	}
+}
+
+func (r *reader) abs(path string) string {
+	if filepath.IsAbs(path) || strings.HasPrefix(path, "~") {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(r.dir, path)
+}
+
+// among takes /usr/bin/python3.12 for python.
+func among(names, program string) bool {
+	name := filepath.Base(program)
+	return program != "" && slices.ContainsFunc(strings.Fields(names), func(known string) bool { return known == name || known == strings.TrimRight(name, "0123456789.") })
+}
