@@ -100,6 +100,7 @@ linters:
             - github.com/heddle-agent/heddle/internal/feature/subagents/definition$
             - github.com/heddle-agent/heddle/internal/frame$
             - github.com/heddle-agent/heddle/internal/frontmatter$
+            - github.com/heddle-agent/heddle/internal/slash$
             - github.com/heddle-agent/heddle/internal/toolname$
             - github.com/heddle-agent/heddle/internal/schemaerr$
             - github.com/heddle-agent/heddle/internal/proxy$
@@ -114,6 +115,7 @@ linters:
           files: ["**/internal/client/*.go", "**/internal/transcript/*.go", "!$test"]
           deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
           allow:
+            - github.com/heddle-agent/heddle/internal/clip$
             - github.com/heddle-agent/heddle/internal/launch$
             - github.com/heddle-agent/heddle/internal/protocol$
             - github.com/heddle-agent/heddle/internal/rpc$

@@ -5,6 +5,7 @@ package record
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/heddle-agent/heddle/model"
@@ -26,6 +27,8 @@ type Entry struct {
 	Message *model.Message `json:"message,omitempty"`
 	// Author is the person behind an input, the feature behind a note, or the model behind a reply.
 	Author string `json:"author,omitempty"`
+	// Command is the slash command that an input was made from, as it was typed.
+	Command string `json:"command,omitempty"`
 	// Usage is what the provider reported for a reply.
 	Usage *model.Usage `json:"usage,omitempty"`
 	// Details is what a result holds for front ends.
@@ -37,8 +40,19 @@ type Entry struct {
 	Question   *Question   `json:"question,omitempty"`
 	Answer     *Answer     `json:"answer,omitempty"`
 	Outcome    *Outcome    `json:"outcome,omitempty"`
+	// Notice is what a feature has to tell people. No model reads it.
+	Notice string `json:"notice,omitempty"`
 	// Left is the leaf that a rewind left. A rewind to that undoes it.
 	Left EntryID `json:"left,omitempty"`
+}
+
+// Shown is the entry's message as people read it: a slash command as it was typed, and not its expansion.
+func (e Entry) Shown() model.Message {
+	if e.Command == "" {
+		return *e.Message
+	}
+	images := slices.DeleteFunc(slices.Clone(e.Message.Parts), func(p model.Part) bool { return p.Kind == model.PartText })
+	return model.Message{Role: e.Message.Role, Parts: append(images, model.Text(e.Command))}
 }
 
 // Kind says what an entry records.
@@ -53,6 +67,7 @@ const (
 	KindCheckpoint Kind = "checkpoint" // what stands in for compacted history
 	KindPin        Kind = "pin"
 	KindRetry      Kind = "retry"
+	KindNotice     Kind = "notice"
 	KindQuestion   Kind = "question"
 	KindAnswer     Kind = "answer"
 	KindRewind     Kind = "rewind" // the strand goes on from Parent, an earlier entry

@@ -23,6 +23,8 @@ func (id RunID) Strand() string {
 type Input struct {
 	Parts  []model.Part `json:"parts"`
 	Author string       `json:"author,omitempty"`
+	// Command is the slash command that Parts were made from, as it was typed.
+	Command string `json:"command,omitempty"`
 	// Note marks news from a feature, as opposed to a person's request.
 	Note bool `json:"note,omitempty"`
 	// Limits bound the run that the input starts or joins.
@@ -64,6 +66,9 @@ const (
 	Limited   Status = "limited"
 	Aborted   Status = "aborted"
 )
+
+// OutputLimit starts the reason of a run that is [Limited] because its answer was too long.
+const OutputLimit = "the model's output limit cut its answer short"
 
 // Outcome is the end of a run.
 type Outcome struct {

@@ -41,7 +41,7 @@ func Serve(ctx context.Context, config Config) error {
 	life, end := context.WithCancel(ctx)
 	defer end()
 	a := &agent{Config: config, life: life, sessions: map[sdk.SessionId]*session{}}
-	w := &wire{out: config.Out, paid: make(chan struct{}, 1)}
+	w := &wire{out: config.Out, paid: make(chan struct{}, 1), made: a.made}
 	lines, feed := io.Pipe()
 	a.editor = sdk.NewAgentSideConnection(a, w, lines)
 	a.editor.SetLogger(slog.New(slog.NewTextHandler(config.Log, &slog.HandlerOptions{Level: slog.LevelWarn})))

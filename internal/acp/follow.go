@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
@@ -107,9 +106,7 @@ func (s *session) known(b *transcript.Block, e record.Entry) bool {
 	} else if b.Kind != transcript.Input || e.Message == nil {
 		return false
 	}
-	// The server takes secrets out of an input.
-	text, _, redacted := strings.Cut(e.Message.Text(), "[secret hidden")
-	i := slices.IndexFunc(s.sent, func(sent string) bool { return sent == text || redacted && strings.HasPrefix(sent, text) })
+	i := slices.IndexFunc(s.sent, func(sent string) bool { return transcript.StoredAs(sent, e.Shown().Text()) })
 	if i >= 0 {
 		s.sent = slices.Delete(s.sent, i, i+1)
 	}

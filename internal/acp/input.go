@@ -10,8 +10,10 @@ import (
 
 	sdk "github.com/coder/acp-go-sdk"
 
+	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
 )
 
 // draft is a prompt on its way to being an input. Editors cut a sentence around each file that it
@@ -19,23 +21,32 @@ import (
 type draft struct {
 	images         []model.Part
 	words, context strings.Builder
-	// named says that the words end in a name.
-	named bool
+	// named says that the words end in a name, and pathFirst that they start with one, which is then no command.
+	named, pathFirst bool
 }
 
-func input(prompt []sdk.ContentBlock) ([]model.Part, error) {
+func input(prompt []sdk.ContentBlock) (in record.Input, _ error) {
 	var d draft
 	for _, block := range prompt {
 		if err := d.add(block); err != nil {
-			return nil, err
+			return in, err
 		}
 	}
-	if text := d.words.String() + d.context.String(); strings.TrimSpace(text) != "" {
-		return append(d.images, model.Text(text)), nil
-	} else if len(d.images) == 0 {
-		return nil, invalid("the prompt is empty; say what to do")
+	words, context := d.words.String(), d.context.String()
+	switch {
+	case protocol.IsCommand(words) && !d.pathFirst:
+		if in = protocol.Typed(strings.TrimSpace(words), d.images...); context != "" {
+			in.Parts = append(in.Parts, model.Text(strings.TrimSpace(context)))
+		}
+		return in, nil
+	case d.pathFirst:
+		return record.Input{Parts: append(d.images, model.Text(words+context))}, nil
+	case strings.TrimSpace(words) != "":
+		return protocol.Typed(words+context, d.images...), nil
+	case len(d.images) == 0:
+		return in, invalid("the prompt is empty; say what to do")
 	}
-	return d.images, nil
+	return record.Input{Parts: d.images}, nil
 }
 
 func (d *draft) add(block sdk.ContentBlock) error {
@@ -72,7 +83,7 @@ func (d *draft) write(text string, name bool) {
 		}
 	}
 	d.words.WriteString(text)
-	d.named = name
+	d.named, d.pathFirst = name, d.pathFirst || name && so == ""
 }
 
 func (d *draft) embed(name, text string) {

@@ -17,6 +17,9 @@ import (
 
 // NewSession gives no key, since editors open a session with each panel, and one that is never used is then never stored.
 func (a *agent) NewSession(ctx context.Context, req sdk.NewSessionRequest) (r sdk.NewSessionResponse, _ error) {
+	if info, err := os.Stat(req.Cwd); filepath.IsAbs(req.Cwd) && (err != nil || !info.IsDir()) { // the server's remedy is a flag
+		return r, refusal(invalid("%s is not a directory that you can enter; open another project in the editor", req.Cwd))
+	}
 	conn, err := a.reach()
 	if err != nil {
 		return r, refusal(err)
@@ -47,6 +50,7 @@ func (a *agent) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (r 
 	}
 	opened.Warnings = append(opened.Warnings, unused(req.McpServers, req.AdditionalDirectories)...)
 	r.Modes, err = a.attach(ctx, conn, req.SessionId, opened, req.Cwd)
+	a.made(req.SessionId)
 	return r, refusal(err)
 }
 

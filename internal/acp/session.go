@@ -34,6 +34,8 @@ type session struct {
 	seen record.EntryID
 	// warnings wait for the first prompt, since an editor knows nothing of a session until it is made.
 	warnings []string
+	// commands are those that the editor has been told of.
+	commands []protocol.Command
 	// sent has the texts of the editor's own inputs, until their entries come.
 	sent   []string
 	turn   *turn

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,9 +30,10 @@ func (a *agent) Prompt(ctx context.Context, req sdk.PromptRequest) (r sdk.Prompt
 	if err != nil {
 		return r, refusal(err)
 	}
-	parts, err := input(req.Prompt)
+	in, err := input(req.Prompt)
 	if err == nil {
-		r.StopReason, err = s.prompt(ctx, parts)
+		r.StopReason, err = s.prompt(ctx, in)
+		go s.offerCommands()
 	}
 	return r, refusal(err)
 }
@@ -56,7 +58,7 @@ func (s *session) abort(run record.RunID) {
 	}
 }
 
-func (s *session) prompt(ctx context.Context, parts []model.Part) (sdk.StopReason, error) {
+func (s *session) prompt(ctx context.Context, in record.Input) (sdk.StopReason, error) {
 	s.prompting.Lock()
 	defer s.prompting.Unlock()
 	if ctx.Err() != nil {
@@ -70,7 +72,7 @@ func (s *session) prompt(ctx context.Context, parts []model.Part) (sdk.StopReaso
 	defer s.finish()
 
 	var stop sdk.StopReason
-	run, err := s.deliver(parts)
+	run, err := s.deliver(in)
 	if err == nil {
 		stop, err = s.await(ctx, t, run, true)
 	}
@@ -108,20 +110,23 @@ func (s *session) finish() {
 
 // deliver gives the session a prompt, as the answer to a question that waits for one or else as an input, and names its run.
 // A cancel does not cut it short, since then nobody would know whether there is a run to stop.
-func (s *session) deliver(parts []model.Part) (record.RunID, error) {
+func (s *session) deliver(in record.Input) (record.RunID, error) {
 	if err := s.lend(); err != nil {
 		return "", err
 	}
 	s.mu.Lock()
 	q := s.asking
 	s.mu.Unlock()
-	if !s.typed(q) {
-		return s.input(parts)
+	if strings.EqualFold(in.Command, "/"+compact) {
+		started, err := change(s.life, s, protocol.RunCompact, protocol.StrandRef{Mutation: s.mutation()})
+		return started.Run, err
+	} else if !s.typed(q) {
+		return s.input(in)
 	}
-	text := model.Message{Parts: parts}.Text()
-	images := slices.ContainsFunc(parts, func(p model.Part) bool { return p.Image != nil })
+	text := in.Command + model.Message{Parts: in.Parts}.Text()
+	images := slices.ContainsFunc(in.Parts, func(p model.Part) bool { return p.Image != nil })
 	if images { // an answer is only words
-		if _, err := s.input(parts); err != nil {
+		if _, err := s.input(in); err != nil {
 			return "", err
 		}
 		text = "The answer is in the user's next message."
@@ -132,15 +137,15 @@ func (s *session) deliver(parts []model.Part) (record.RunID, error) {
 	} else if images {
 		return q.run, nil
 	}
-	return s.input(parts) // someone else has just answered
+	return s.input(in) // someone else has just answered
 }
 
-func (s *session) input(parts []model.Part) (record.RunID, error) {
-	text := model.Message{Parts: parts}.Text()
+func (s *session) input(in record.Input) (record.RunID, error) {
+	text := cmp.Or(in.Command, model.Message{Parts: in.Parts}.Text())
 	s.mu.Lock()
 	s.sent = append(s.sent, text)
 	s.mu.Unlock()
-	req := protocol.SendRequest{StrandRef: protocol.StrandRef{Mutation: s.mutation()}, Input: record.Input{Parts: parts}}
+	req := protocol.SendRequest{StrandRef: protocol.StrandRef{Mutation: s.mutation()}, Input: in}
 	started, err := protocol.InputSend.Call(s.life, s.conn, req)
 	if err = s.explain(err); err != nil {
 		s.mu.Lock()
@@ -182,7 +187,7 @@ func stopReason(o record.Outcome) (sdk.StopReason, error) {
 		return sdk.StopReasonEndTurn, nil
 	case o.Status == record.Aborted:
 		return sdk.StopReasonCancelled, nil
-	case o.Status == record.Limited && strings.Contains(o.Reason, "output limit"):
+	case o.Status == record.Limited && strings.HasPrefix(o.Reason, record.OutputLimit):
 		return sdk.StopReasonMaxTokens, nil
 	case o.Status == record.Limited:
 		return sdk.StopReasonMaxTurnRequests, nil

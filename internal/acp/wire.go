@@ -29,6 +29,8 @@ type wire struct {
 	// owed counts the requests that have no response yet, and paid is signalled at each response.
 	owed atomic.Int64
 	paid chan struct{}
+	// made is told of each new session, once the response that names it has been written.
+	made func(sdk.SessionId)
 }
 
 // pass copies the lines that the SDK can take, and answers the others.
@@ -95,6 +97,9 @@ func (w *wire) Write(message []byte) (int, error) {
 	if !gjson.GetBytes(message, "method").Exists() {
 		defer signal(w.paid)
 		defer w.owed.Add(-1)
+		if id := gjson.GetBytes(message, "result.sessionId").Str; id != "" {
+			defer w.made(sdk.SessionId(id))
+		}
 	}
 	return w.out.Write(message)
 }

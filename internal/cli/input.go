@@ -15,6 +15,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/picture"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/record"
 )
 
 // The most bytes that are read of a prompt on standard input, and of a schema.
@@ -25,15 +26,15 @@ const (
 
 // readInput gathers all that a run is given, so that a fault in it is found before anything is stored.
 func readInput(args []string, stdin io.Reader, images []string, schemaFile string) (*protocol.SendRequest, error) {
-	text, err := readPrompt(args, stdin)
+	in, err := readTyped(args, stdin)
 	if err != nil {
 		return nil, err
 	}
-	var req protocol.SendRequest
+	req := protocol.SendRequest{Input: in}
 	if req.Input.Parts, err = readImages(images); err != nil {
 		return nil, err
 	}
-	req.Input.Parts = append(req.Input.Parts, model.Text(text))
+	req.Input.Parts = append(req.Input.Parts, in.Parts...)
 	if schemaFile != "" {
 		if req.OutputSchema, err = readFile(schemaFile, readSchema); err != nil {
 			return nil, fmt.Errorf("--output-schema %w", err)
@@ -85,10 +86,25 @@ func readSchema(r io.Reader) (string, error) {
 	return text, err
 }
 
+// readTyped reads a prompt that may be a slash command. What is piped in is never one, nor part of its arguments.
+func readTyped(args []string, stdin io.Reader) (record.Input, error) {
+	text, err := readPrompt(args, stdin)
+	switch words := typed(args); {
+	case err != nil || words == "":
+		return record.Input{Parts: []model.Part{model.Text(text)}}, err
+	case protocol.IsCommand(words) && text != words:
+		return record.Input{Command: words, Parts: []model.Part{model.Text(strings.TrimPrefix(text, words+"\n\n"))}}, nil
+	}
+	return protocol.Typed(text), nil
+}
+
+func typed(args []string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "-" }), " ")
+}
+
 func readPrompt(args []string, stdin io.Reader) (string, error) {
-	words := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "-" })
-	text := strings.Join(words, " ")
-	if len(words) < len(args) {
+	text := typed(args)
+	if slices.Contains(args, "-") {
 		piped, err := readText(stdin, maxStdin)
 		if err != nil {
 			return "", fmt.Errorf("standard input: %w; save it to a file and name the file in the prompt", err)

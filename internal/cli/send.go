@@ -10,7 +10,6 @@ import (
 
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
-	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -27,11 +26,11 @@ func (sys System) sendCommand() *cobra.Command {
 	queue := cmd.Flags().Bool("queue", false, "wait for the current run to end, and then start another")
 	strand, asJSON := addStrandFlag(cmd), addJSONFlag(cmd, "one JSON object, which names the run")
 	return sys.onSession(cmd, onDemand, func(ctx context.Context, t target, args []string) error {
-		text, err := readPrompt(args, sys.Stdin)
+		in, err := readTyped(args, sys.Stdin)
 		if err != nil {
 			return protocol.Invalid(err)
 		}
-		started, err := t.send(ctx, *strand, text, *queue)
+		started, err := t.send(ctx, *strand, in, *queue)
 		if err == nil && *asJSON {
 			return jsonLines(sys.Stdout).Encode(started)
 		}
@@ -49,11 +48,11 @@ func (t target) stalled(ctx context.Context, err error) error {
 	return err
 }
 
-func (t target) send(ctx context.Context, strand, text string, queue bool) (protocol.Started, error) {
+func (t target) send(ctx context.Context, strand string, in record.Input, queue bool) (protocol.Started, error) {
 	if err := t.lend(ctx); err != nil {
 		return protocol.Started{}, err
 	}
-	req := protocol.SendRequest{StrandRef: t.strand(strand), Delivery: record.Steer, Input: record.Input{Parts: []model.Part{model.Text(text)}}}
+	req := protocol.SendRequest{StrandRef: t.strand(strand), Delivery: record.Steer, Input: in}
 	if queue {
 		req.Delivery = record.FollowUp
 	}

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -19,6 +21,7 @@ const slashHelp = `A line of text steers the run, or starts one. Start it with /
   /answer [N] TEXT     answer it in words
   /abort, /resume      stop the run and hold the queue; go on
   /mode [MODE]         show the mode, or set it to work, ask or plan
+  /NAME [ARGUMENTS]    use a skill or a Markdown command
   /help, /quit`
 
 var errQuit = errors.New("quit")
@@ -41,9 +44,11 @@ func (a *attachment) obey(ctx context.Context, line string) (err error) {
 	case hint != "":
 		a.note(hint)
 	case !strings.HasPrefix(word, "/"), strings.HasPrefix(word, "//"):
-		err = a.deliver(ctx, strings.TrimPrefix(strings.TrimSpace(line), "/"), false)
+		err = a.deliver(ctx, record.Input{Parts: []model.Part{model.Text(strings.TrimPrefix(strings.TrimSpace(line), "/"))}}, false)
+	case word == "/queue" && rest == "":
+		err = errors.New("say what to queue, as in: /queue update the changelog")
 	case word == "/queue":
-		err = a.deliver(ctx, rest, true)
+		err = a.deliver(ctx, protocol.Typed(rest), true)
 	case word == "/allow", word == "/always", word == "/deny", word == "/answer":
 		err = a.settle(ctx, verdict(word[1:]), rest)
 	case word == "/abort":
@@ -60,7 +65,9 @@ func (a *attachment) obey(ctx context.Context, line string) (err error) {
 	case word == "/quit":
 		return errQuit
 	default:
-		err = fmt.Errorf("there is no command %.40q, and nothing was sent; /help lists them", word)
+		if err = a.deliver(ctx, record.Input{Command: line}, false); err != nil {
+			err = fmt.Errorf("nothing was sent: %w. /help lists the commands", err)
+		}
 	}
 	if err != nil && ctx.Err() == nil {
 		a.note(err.Error())
@@ -85,11 +92,8 @@ func firstWord(text string) (word, rest string) {
 	return text, ""
 }
 
-func (a *attachment) deliver(ctx context.Context, text string, queue bool) error {
-	if text == "" {
-		return errors.New("say what to queue, as in: /queue update the changelog")
-	}
-	_, err := a.send(ctx, a.live.Strand, text, queue)
+func (a *attachment) deliver(ctx context.Context, in record.Input, queue bool) error {
+	_, err := a.send(ctx, a.live.Strand, in, queue)
 	if err == nil && !settled(a.now, a.seen) {
 		a.note("stored; it appears here when the model is given it")
 	}

@@ -12,7 +12,9 @@ import (
 )
 
 func (r *request) setGoal(req protocol.GoalRequest) (set record.Goal, err error) {
-	if strings.TrimSpace(model.Message{Parts: req.Input.Parts}.Text()) == "" {
+	if req.Input, err = r.expand(protocol.StrandRef{Mutation: req.Mutation}, req.Input); err != nil {
+		return set, err
+	} else if strings.TrimSpace(model.Message{Parts: req.Input.Parts}.Text()) == "" {
 		req.Input.Parts = append(slices.Clip(req.Input.Parts), model.Text(req.Objective))
 	}
 	_, err = r.work(req.Mutation, func(c *change) error {
@@ -25,7 +27,7 @@ func (r *request) setGoal(req protocol.GoalRequest) (set record.Goal, err error)
 		if err != nil {
 			return err
 		}
-		input, err := r.input(c, main, req.Input.Parts, req.OutputSchema)
+		input, err := r.input(c, main, req.Input, req.OutputSchema)
 		if err == nil {
 			set, err = c.Goal.Set(goal.Request{Aim: req.Aim, Input: input, Member: r.member != nil}, c.commit)
 		}

@@ -28,6 +28,7 @@ func methods() map[string]method {
 
 		stream(protocol.SessionAttach, protocol.Observer, (*request).attach),
 		call(protocol.SessionState, protocol.Observer, (*request).state),
+		call(protocol.SessionUsage, protocol.Observer, (*request).usage),
 		call(protocol.SessionContext, protocol.Observer, (*request).context),
 		call(protocol.SessionHistory, protocol.Observer, (*request).history),
 		stream(protocol.SessionExport, protocol.Observer, (*request).export),
@@ -36,6 +37,7 @@ func methods() map[string]method {
 		call(protocol.RewindApply, protocol.Operator, (*request).rewind),
 
 		call(protocol.InputSend, protocol.Operator, (*request).send),
+		call(protocol.CommandList, protocol.Operator, (*request).listCommands),
 		call(protocol.InputEdit, protocol.Operator, (*request).edit),
 		call(protocol.InputWithdraw, protocol.Operator, (*request).withdraw),
 		call(protocol.RunResume, protocol.Operator, (*request).resume),

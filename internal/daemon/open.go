@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/heddle-agent/heddle"
@@ -147,6 +148,10 @@ func (s *session) reopen(env config.Env, options protocol.Options) (protocol.Ope
 		return s.start(env, next, s.server.config.Standing)
 	}
 	if !reflect.DeepEqual(next.Build, stored.Build) {
+		if l.Jobs.Running() > 0 && !slices.ContainsFunc(l.Live(), record.StrandInfo.Working) {
+			return protocol.Opened{}, protocol.CodeConflict.Errorf(
+				"session %s has jobs running, which a change of its model or jail would end; end them first, with `heddle sessions jobs kill %[1]s JOB`", s.place.ID)
+		}
 		return protocol.Opened{}, protocol.CodeConflict.Errorf(
 			"session %s is working, so its model and jail cannot change now; wait, or end its runs and jobs with `heddle sessions stop %[1]s`", s.place.ID)
 	}
@@ -157,6 +162,7 @@ func (s *session) reopen(env config.Env, options protocol.Options) (protocol.Ope
 	if _, err := l.Commit(next); err != nil {
 		return protocol.Opened{}, err
 	}
+	l.FollowSkills(setup)
 	if l.Follow(setup.Config) {
 		setup.Warnings = append(setup.Warnings, "the configuration has changed, but while the session has a run or a job it takes up only [permissions]")
 	}

@@ -40,9 +40,12 @@ func (r *request) run(ref protocol.StrandRef, plan func(*change, record.StrandIn
 	return started, err
 }
 
-func (r *request) send(req protocol.SendRequest) (protocol.Started, error) {
+func (r *request) send(req protocol.SendRequest) (_ protocol.Started, err error) {
+	if req.Input, err = r.expand(req.StrandRef, req.Input); err != nil {
+		return protocol.Started{}, err
+	}
 	return r.run(req.StrandRef, func(c *change, strand record.StrandInfo) (record.RunID, *heddle.Op, error) {
-		input, err := r.input(c, strand, req.Input.Parts, req.OutputSchema)
+		input, err := r.input(c, strand, req.Input, req.OutputSchema)
 		if err != nil {
 			return "", nil, err
 		}
@@ -51,8 +54,9 @@ func (r *request) send(req protocol.SendRequest) (protocol.Started, error) {
 }
 
 // input makes the caller's words fit to deliver, and changes the settings that follow from them.
-func (r *request) input(c *change, strand record.StrandInfo, parts []model.Part, schema string) (record.Input, error) {
-	parts, err := c.Clean(parts)
+func (r *request) input(c *change, strand record.StrandInfo, in record.Input, schema string) (record.Input, error) {
+	parts, err := c.Clean(in.Parts)
+	command := c.Redact(strings.TrimSpace(in.Command))
 	// A schema lasts for one task, which an input that joins its run is part of.
 	if strand.Name == heddle.Main && (schema != "" || strand.Open == "") {
 		c.settings.OutputSchema = schema
@@ -60,8 +64,8 @@ func (r *request) input(c *change, strand record.StrandInfo, parts []model.Part,
 	if err = cmp.Or(err, c.Check(c.settings)); err != nil {
 		return record.Input{}, protocol.Invalid(err)
 	}
-	c.settings.Title = cmp.Or(c.settings.Title, title(model.Message{Parts: parts}.Text()))
-	return record.Input{Parts: parts, Author: r.name(), Limits: c.settings.Limits()}, c.Peers.Attend(r.ctx, strand.Name)
+	c.settings.Title = cmp.Or(c.settings.Title, title(command), title(model.Message{Parts: parts}.Text()))
+	return record.Input{Parts: parts, Command: command, Author: r.name(), Limits: c.settings.Limits()}, c.Peers.Attend(r.ctx, strand.Name)
 }
 
 // title is the start of a text's first line.
@@ -141,6 +145,8 @@ func (r *request) edit(req protocol.EditRequest) (protocol.None, error) {
 	return r.queued(req.QueuedRef, func(c *change, q record.Queued) (heddle.Op, error) {
 		if q.Input.Note || q.Input.Author != r.name() {
 			return heddle.Op{}, protocol.CodeForbidden.Errorf("input %d is not yours, and only its author may edit it", q.Number)
+		} else if q.Input.Command != "" {
+			return heddle.Op{}, protocol.CodeInvalid.Errorf("input %d is a slash command, which has been expanded; withdraw it, and send another", q.Number)
 		}
 		text, err := c.Clean([]model.Part{model.Text(req.Text)})
 		images := slices.DeleteFunc(slices.Clone(q.Input.Parts), func(p model.Part) bool { return p.Kind == model.PartText })

@@ -48,12 +48,14 @@ type loaded struct {
 	marked bool
 	driven atomic.Bool
 	states stateCache
+	// expanding counts the slash commands that are being made into inputs.
+	expanding atomic.Int32
 }
 
 // working reports whether anything is running, or waiting for an answer.
 func (l *loaded) working() bool {
 	// A job that ends may start a run, so jobs are counted first.
-	return l.Jobs.Running()+l.Shell.Running() > 0 || l.driven.Load() && slices.ContainsFunc(l.Live(), record.StrandInfo.Working)
+	return l.Jobs.Running()+l.Shell.Running()+int(l.expanding.Load()) > 0 || l.driven.Load() && slices.ContainsFunc(l.Live(), record.StrandInfo.Working)
 }
 
 // save stores a session that is new, which would otherwise be removed when it is unloaded.
@@ -130,7 +132,9 @@ func (s *session) load(why purpose) (*loaded, error) {
 	if l != nil && !l.Held() {
 		if broken != nil && !l.working() {
 			return nil, protocol.Invalid(broken)
-		} else if broken != nil || !l.Follow(setup.Config) || l.working() {
+		} else if broken != nil {
+			return l, nil
+		} else if moved := l.FollowSkills(setup); !l.Follow(setup.Config) && !moved || l.working() {
 			return l, nil
 		}
 	}

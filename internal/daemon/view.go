@@ -88,7 +88,7 @@ func (v view) describe(strands []record.StrandInfo) (protocol.Session, error) {
 		ID: v.place.ID, Title: s.Title, Workspace: s.Workspace, Model: s.Using, Mode: s.Mode, OnAsk: s.OnAsk,
 		Status: protocol.Idle, Loaded: v.loaded, Archived: s.Archived, Timetable: s.Timetable, Created: s.Created, Updated: s.Created,
 	}
-	if s.Worktree != nil {
+	if override(&d.Thinking, s.Thinking); s.Worktree != nil {
 		d.Branch = s.Worktree.Branch
 	}
 	var last record.RunID
@@ -168,6 +168,9 @@ func (v view) state() (state protocol.State, err error) {
 			}
 		}
 		for i, q := range strand.Queue {
+			if q.Input.Command != "" {
+				q.Input.Parts = []model.Part{model.Text(q.Input.Command)}
+			}
 			strand.Queue[i].Input.Parts = slices.DeleteFunc(slices.Clone(q.Input.Parts), func(p model.Part) bool { return p.Kind != model.PartText })
 		}
 		state.Strands = append(state.Strands, strand)

@@ -39,6 +39,8 @@ type (
 	Compact struct{ Strand string }
 	// Abort records that a run is to stop, and then signals it. It does not wait.
 	Abort struct{ Run record.RunID }
+	// Notify tells people something.
+	Notify struct{ Strand, Author, Text string }
 )
 
 func (d Delivery) do(t *txn) (err error) {
@@ -48,6 +50,7 @@ func (d Delivery) do(t *txn) (err error) {
 	if d.Input.Parts, err = inputParts(d.Input.Parts); err != nil {
 		return err
 	}
+	d.Input.Command = cleanText(d.Input.Command)
 	return t.drive(d.Strand, planner.Admit{Input: d.Input, Delivery: d.How})
 }
 
@@ -68,6 +71,10 @@ func (w Withdraw) do(t *txn) error { return t.step(w.Strand, planner.Withdraw{Nu
 func (r Resume) do(t *txn) error   { return t.drive(r.Strand, planner.Resume{Limits: r.Limits}) }
 func (c Compact) do(t *txn) error  { return t.drive(c.Strand, planner.Compact{}) }
 func (a Abort) do(t *txn) error    { return t.step(a.Run.Strand(), planner.Abort(a)) }
+
+func (n Notify) do(t *txn) error {
+	return t.step(n.Strand, planner.Notify{Author: cleanText(n.Author), Text: cleanText(n.Text)})
+}
 
 // drive plans an event that asks for work, and notes its run for the receipt.
 func (t *txn) drive(strand string, event planner.Event) error {

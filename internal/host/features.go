@@ -20,6 +20,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/feature/schedule"
 	"github.com/heddle-agent/heddle/internal/feature/schema"
 	"github.com/heddle-agent/heddle/internal/feature/shell"
+	"github.com/heddle-agent/heddle/internal/feature/skills"
 	"github.com/heddle-agent/heddle/internal/feature/subagents"
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/record"
@@ -28,7 +29,7 @@ import (
 
 // toolNames lists what [tools] can disable.
 func toolNames() []string {
-	return slices.Concat(coding.ToolNames(), jobs.ToolNames(), permissions.ToolNames(), notes.ToolNames(), peers.ToolNames(), subagents.ToolNames(), []string{schedule.ToolName, history.ToolName, memory.ToolName})
+	return slices.Concat(coding.ToolNames(), jobs.ToolNames(), permissions.ToolNames(), notes.ToolNames(), peers.ToolNames(), subagents.ToolNames(), []string{schedule.ToolName, history.ToolName, memory.ToolName, skills.ToolName})
 }
 
 // newSession makes the parts that even a session with no workspace has.
@@ -50,6 +51,7 @@ func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Sessi
 	session.Peers = s.newPeers(session)
 	session.Memory = s.newMemory(session)
 	session.Schedules = s.newSchedules(session)
+	session.Skills = s.newSkills(session)
 	session.Rewinder = rewind.New(session.Files)
 	session.Shell = shell.New(shell.Config{Files: session.Files, Redact: redactor.Text})
 	return session
@@ -100,7 +102,7 @@ func (s *Setup) features(session *Session) ([]heddle.Feature, error) {
 		return nil, err
 	}
 	features := []heddle.Feature{session.redactor.Feature(), images.New(session.side), session.redactor.Hooks(tools), notes.New(!disabled("notes"))}
-	features = append(features, rules.New(s.Config.Rules.Records()))
+	features = append(features, rules.New(s.Config.Rules.Records()), session.Skills.Feature())
 	if !disabled(history.ToolName) { // its hook would speak of a tool that is not there
 		features = append(features, history.New(history.Config{Session: session.place.ID, Scope: session.scope}))
 	}

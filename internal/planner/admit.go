@@ -95,6 +95,14 @@ func (r Resume) apply(s *step) error {
 	return nil
 }
 
+// Notify writes a notice, whatever the strand is doing.
+type Notify struct{ Author, Text string }
+
+func (n Notify) apply(s *step) error {
+	s.write(record.Entry{Kind: record.KindNotice, Author: n.Author, Notice: n.Text})
+	return nil
+}
+
 // Proceed changes nothing by itself. It lets a strand that was loaded or paused go on.
 type Proceed struct{}
 
@@ -123,7 +131,7 @@ type Edit struct {
 func (e Edit) apply(s *step) error {
 	i, err := s.numbered(e.Number)
 	if err == nil {
-		s.Strand.Queue[i].Input.Parts = e.Parts
+		s.Strand.Queue[i].Input.Parts, s.Strand.Queue[i].Input.Command = e.Parts, ""
 	}
 	return err
 }

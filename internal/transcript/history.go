@@ -106,10 +106,10 @@ func (r row) printMarkdown(w io.Writer) {
 func (p *Progress) brief(e record.Entry, streamed bool) []string {
 	switch {
 	case e.Kind == record.KindInput:
-		return input(e.Author, spoken(e, body(*e.Message)))
+		return input(e.Author, spoken(e, body(e.Shown())))
 	case e.Kind == record.KindReply && !streamed && body(*e.Message) != "":
 		return p.lines(e, indent(margin, body(*e.Message)))
-	case e.Kind == record.KindNote && e.Author == "shell": // a person's own command
+	case e.Kind == record.KindNote && e.Author == record.ShellAuthor:
 		command, _, _ := strings.Cut(e.Message.Text(), "\n")
 		return []string{Line(command, width)}
 	case e.Kind == record.KindEnd && e.Outcome.Reason != "":

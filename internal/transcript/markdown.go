@@ -14,7 +14,7 @@ import (
 func markdown(e record.Entry) string {
 	switch e.Kind {
 	case record.KindInput:
-		return body(*e.Message)
+		return body(e.Shown())
 	case record.KindNote:
 		return "**Note**\n\n" + fenced("", body(*e.Message))
 	case record.KindReply:
@@ -36,6 +36,8 @@ func markdown(e record.Entry) string {
 		return "**Checkpoint**\n\n" + fenced("", Checkpoint(*e.Checkpoint)+"\n\n"+body(*e.Message))
 	case record.KindRetry:
 		return fenced("", Retry(e))
+	case record.KindNotice:
+		return "**Notice**\n\n" + fenced("", Safe(e.Notice))
 	case record.KindQuestion:
 		return "**Question**\n\n" + fenced("", strings.Join(Question(record.Pending{ID: e.ID, Question: *e.Question}), "\n"))
 	case record.KindAnswer:

@@ -34,9 +34,14 @@ func (c *Conversation) fold(e record.Entry, reasoning, reply *Block) *node {
 	}
 	switch e.Kind {
 	case record.KindInput:
-		add(Input, tidy(spoken(e, e.Message.Text())), nil).Images = images(*e.Message)
+		add(Input, tidy(spoken(e, e.Shown().Text())), nil).Images = images(*e.Message)
 	case record.KindNote:
-		add(Note, tidy(spoken(e, e.Message.Text())), nil).Images = images(*e.Message)
+		// People see the mode in the state, and a stop in the run's end.
+		if command, ok := e.ShellCommand(); ok {
+			ran(add(ToolCall, "", nil), command)
+		} else if e.Author != record.ModeAuthor && e.Author != record.StopAuthor {
+			add(Note, tidy(spoken(e, e.Message.Text())), nil).Images = images(*e.Message)
+		}
 	case record.KindReply:
 		if text := tidy(reasons(*e.Message)); text != "" {
 			add(Reasoning, text, reasoning)
@@ -56,10 +61,12 @@ func (c *Conversation) fold(e record.Entry, reasoning, reply *Block) *node {
 		if b := add(Notice, Retry(e), nil); e.Retry.How == "" {
 			b.Until = e.Retry.At
 		}
+	case record.KindNotice:
+		add(Notice, tidy(e.Notice), nil)
 	case record.KindRewind:
-		add(Notice, Rewind(e), nil)
+		add(Notice, "the conversation was rewound"+by(e), nil)
 	case record.KindEnd:
-		if !withdrawn(e) {
+		if before := c.nodes[e.Parent]; !withdrawn(e) && (!onlyCompacted(*e.Outcome) || before != nil && before.kind != record.KindCheckpoint) {
 			b := add(Notice, ending(*e.Outcome), nil)
 			b.Outcome, b.Failed = e.Outcome, e.Outcome.Status == record.Failed || e.Outcome.Status == record.Limited
 		}
@@ -94,7 +101,7 @@ func (c *Conversation) link(e record.Entry) {
 		reply := c.replyBefore(n)
 		if linked = reply != nil; linked {
 			if n.asker = asker(reply.calls, *e.Question); n.asker != nil {
-				n.asker.questions, n.blocks[0].For = append(n.asker.questions, n.blocks[0]), n.asker.ID
+				n.asker.Call.Questions, n.blocks[0].For = append(n.asker.Call.Questions, n.blocks[0]), n.asker.ID
 				c.refresh(n.asker)
 			}
 		}
@@ -137,7 +144,7 @@ func (c *call) adopt(b *Block, reply *node) {
 	reply.blocks[slices.Index(reply.blocks, c.Block)] = b
 	c.ID, c.Version, c.Epoch = b.ID, b.Version, b.Epoch
 	*b, c.Block = *c.Block, b
-	for _, q := range c.questions {
+	for _, q := range c.Call.Questions {
 		q.For = b.ID
 	}
 }
@@ -166,10 +173,8 @@ func (c *Conversation) replyBefore(n *node) *node {
 }
 
 func (c *Conversation) refresh(call *call) {
-	before := call.Call.State
-	if call.refresh(); call.Call.State != before {
-		c.touch(call.Block)
-	}
+	call.refresh()
+	c.touch(call.Block)
 }
 
 // withdrawn reports whether an entry ends a run that never left the queue. It can come in the middle of another.
@@ -178,9 +183,15 @@ func withdrawn(e record.Entry) bool {
 	return o != nil && o.Status == record.Aborted && o.Steps == 0 && o.Reason != ""
 }
 
+// onlyCompacted reports whether a run was there for nothing else. Its checkpoint says all, if it made one.
+func onlyCompacted(o record.Outcome) bool { return o.Status == record.Completed && o.Steps == 0 }
+
 func ending(o record.Outcome) string {
 	switch o.Status {
 	case record.Completed:
+		if onlyCompacted(o) {
+			return "there was nothing to compact"
+		}
 		return "done · " + Count(o.Steps, "step") + " · " + Cost(o.Totals)
 	case record.Aborted:
 		return "stopped"

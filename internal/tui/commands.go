@@ -2,21 +2,19 @@ package tui
 
 import (
 	"context"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/internal/tui/command"
 	"github.com/heddle-agent/heddle/internal/tui/composer"
 )
 
-// slashWord leaves out a line that starts with a path, such as /etc/hosts.
-var slashWord = regexp.MustCompile(`^/[\w?-]+(\s|$)`)
-
-func isCommand(text string) bool { return slashWord.MatchString(text) }
+// isCommand reports whether a line is for the terminal itself.
+func isCommand(text string) bool { return protocol.IsCommand(text) && command.IsBuiltIn(text) }
 
 func suggestions() (all []composer.Suggestion) {
 	for _, c := range command.All() {

@@ -1,6 +1,8 @@
 package tui
 
 import (
+	"strings"
+
 	tea "charm.land/bubbletea/v2"
 )
 
@@ -78,7 +80,12 @@ func (a *app) typed(msg tea.Msg) tea.Cmd {
 		return nil
 	}
 	a.stopBrowsing()
-	return tea.Batch(a.composer.Update(msg), a.hold(settle))
+	was := a.composer.Value()
+	cmd := a.composer.Update(msg)
+	if !strings.HasPrefix(was, "/") && strings.HasPrefix(a.composer.Value(), "/") {
+		cmd = tea.Batch(cmd, a.listCommands())
+	}
+	return tea.Batch(cmd, a.hold(settle))
 }
 
 // shortcutKey acts on a key that is not the composer's, and says whether it is one.

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
+	"github.com/heddle-agent/heddle/internal/tui/command"
 	"github.com/heddle-agent/heddle/internal/tui/composer"
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
@@ -116,8 +118,15 @@ func (a *app) send(c chore) tea.Cmd {
 		text = text[1:]
 	}
 	req := protocol.SendRequest{StrandRef: t.strand(s.strand), Delivery: record.Steer, Input: record.Input{Parts: slices.Clone(c.Images)}}
-	if text != "" {
+	ctx, stop := context.WithCancel(a.ctx)
+	stoppable := protocol.IsCommand(c.Text) && s.stopShell == nil // its shell commands may take long
+	if protocol.IsCommand(c.Text) {
+		req.Input.Command = text
+	} else if text != "" {
 		req.Input.Parts = append(req.Input.Parts, model.Text(text))
+	}
+	if stoppable {
+		s.stopShell = stop
 	}
 	if c.Queue {
 		req.Delivery = record.FollowUp
@@ -127,17 +136,27 @@ func (a *app) send(c chore) tea.Cmd {
 	}
 	a.pager.Bottom()
 	return async(func() (protocol.Started, error) {
+		defer stop()
 		if a.Host.Lend != nil {
-			if err := a.Host.Lend(a.ctx, t.conn, t.Session); err != nil {
+			if err := a.Host.Lend(ctx, t.conn, t.Session); err != nil {
+				return protocol.Started{}, err
+			}
+		}
+		if req.Input.Command != "" && !c.literal {
+			served, err := command.Served(ctx, t.conn, t.Ref)
+			if err = cmp.Or(err, command.Check(text, served)); err != nil {
 				return protocol.Started{}, err
 			}
 		}
 		if c.goal != nil {
-			_, err := protocol.GoalSet.Call(a.ctx, t.conn, protocol.GoalRequest{Mutation: req.Mutation, Aim: *c.goal, Input: req.Input})
+			_, err := protocol.GoalSet.Call(ctx, t.conn, protocol.GoalRequest{Mutation: req.Mutation, Aim: *c.goal, Input: req.Input})
 			return protocol.Started{}, err
 		}
-		return protocol.InputSend.Call(a.ctx, t.conn, req)
+		return protocol.InputSend.Call(ctx, t.conn, req)
 	}, func(_ protocol.Started, err error) tea.Cmd {
+		if stoppable {
+			s.stopShell = nil
+		}
 		if protocol.CodeOf(err) == protocol.CodeNotFound && !s.stored() && (s != a.session || !s.attached && s.ended == nil || a.link.opening) {
 			a.sending = false // for the session that replaces this one
 		} else if err != nil {

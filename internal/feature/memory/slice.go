@@ -43,7 +43,7 @@ func saidIn(e record.Entry) (said, bool) {
 	if e.Kind != record.KindInput && e.Kind != record.KindReply {
 		return said{}, false
 	}
-	text := clip.Ends(e.Message.Text(), maxSaid/2, maxSaid/2)
+	text := clip.Ends(e.Shown().Text(), maxSaid/2, maxSaid/2)
 	return said{entry: e.ID, run: e.Run, time: e.Time, person: e.Kind == record.KindInput, text: text}, text != ""
 }
 

@@ -25,7 +25,7 @@ const (
 const leastGrace = 50 * time.Millisecond
 
 var (
-	errNoCall   = errors.New("there is no tool call here to ask in")
+	errNoCall   = errors.New("it needs approval, which only a tool call can ask for")
 	errLeft     = errors.New("nobody is attached any more")
 	errRepeated = errors.New("this run has been refused too often to ask again; do without it, or stop and say what you need")
 )

@@ -106,7 +106,7 @@ func (r *Rewinder) lost(m move) (loss, error) {
 			continue
 		}
 		if left = entry.Parent; entry.Kind == record.KindInput {
-			l.input = entry.Message.Text()
+			l.input = entry.Shown().Text()
 		}
 		if !slices.Contains(l.strands, entry.Strand) {
 			// A fork's main inherits from the strands that it was made of.

@@ -2,10 +2,12 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/agnivade/levenshtein"
@@ -86,7 +88,7 @@ func All() []Command {
 // Run runs a line that starts with a slash.
 func Run(ctx context.Context, env Env, line string) (Result, error) {
 	name, args := firstWord(strings.TrimPrefix(strings.TrimSpace(line), "/"))
-	c, err := find(name)
+	c, err := find(name, All())
 	switch {
 	case err != nil:
 		return Result{}, err
@@ -100,11 +102,13 @@ func Run(ctx context.Context, env Env, line string) (Result, error) {
 	return c.Run(ctx, env, args)
 }
 
-func find(typed string) (Command, error) {
-	name := strings.ToLower(typed)
-	if own, ok := map[string]string{"?": "help", "clear": "new", "exit": "quit"}[name]; ok { // habits from elsewhere
-		name = own
-	}
+// usual allows for habits from elsewhere.
+func usual(name string) string {
+	return cmp.Or(map[string]string{"?": "help", "clear": "new", "exit": "quit"}[name], name)
+}
+
+func find(typed string, among []Command) (Command, error) {
+	name := usual(strings.ToLower(typed))
 	distance := func(c Command) int {
 		d := levenshtein.ComputeDistance(name[:min(len(name), width)], c.Name)
 		if strings.HasPrefix(c.Name, name) {
@@ -112,7 +116,7 @@ func find(typed string) (Command, error) {
 		}
 		return d
 	}
-	nearest := slices.MinFunc(All(), func(a, b Command) int { return distance(a) - distance(b) })
+	nearest := slices.MinFunc(among, func(a, b Command) int { return distance(a) - distance(b) })
 	if nearest.Name != name {
 		return Command{}, fmt.Errorf("there is no command %.40q; did you mean /%s? /help lists them all", "/"+typed, nearest.Name)
 	}
@@ -126,11 +130,19 @@ func firstWord(text string) (word, rest string) {
 	return text, ""
 }
 
-func help(_ context.Context, env Env, _ string) (Result, error) {
+func help(ctx context.Context, env Env, _ string) (Result, error) {
 	var text strings.Builder
 	for _, c := range All() {
 		if env.Role == "" || env.Role.AtLeast(c.Least) { // before there is a session, there is no role
 			fmt.Fprintf(&text, "%-16s %s\n", "/"+c.Name+" "+c.Args, c.Help)
+		}
+	}
+	if env.Conn != nil && env.Role.AtLeast(protocol.Operator) {
+		ctx, cancel := context.WithTimeout(ctx, time.Second) // help is wanted most when the server is lost
+		defer cancel()
+		served, _ := Served(ctx, env.Conn, env.ref())
+		for _, c := range served {
+			fmt.Fprintf(&text, "%-16s %s\n", "/"+c.Name+" "+c.Hint, c.Description)
 		}
 	}
 	return Result{Page: &Page{Title: "Help", Text: strings.TrimSpace(env.Keys + "\n\n" + text.String())}}, nil

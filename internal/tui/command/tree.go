@@ -67,7 +67,7 @@ func (t turns) at(id record.EntryID) turn {
 func (t *turns) add(e record.Entry) {
 	words := t.at(e.Parent).words
 	if e.Kind == record.KindInput || e.Kind == record.KindReply && e.Message.Text() != "" {
-		if words = transcript.Line(e.Message.Text(), width); words == "" {
+		if words = transcript.Line(e.Shown().Text(), width); words == "" {
 			words = "(an image)"
 		}
 	}

@@ -11,7 +11,22 @@ import (
 )
 
 // Suggestion is a slash command. Args that start with "[" are optional.
-type Suggestion struct{ Name, Args, Help string }
+type Suggestion struct {
+	Name, Args, Help string
+	// Message marks one that goes to the model, so that it can have images and be queued.
+	Message bool
+}
+
+// SetCommands replaces the commands, also in a menu that is open.
+func (m *Model) SetCommands(all []Suggestion) {
+	if slices.Equal(all, m.config.Commands) {
+		return
+	}
+	m.config.Commands = all
+	if name, ok := commandName(m.draft.Shown()); ok && m.menu.kind != pastInputs && m.draft.Caret() <= len(name)+1 {
+		m.showCommands(name)
+	}
+}
 
 func (s Suggestion) name() string { return strings.TrimPrefix(s.Name, "/") }
 
@@ -41,8 +56,8 @@ func (m *Model) command(name string) (Suggestion, bool) {
 // isCommand reports whether the draft is for the shell or names a slash command, and so is not a message.
 func (m *Model) isCommand() bool {
 	name, slash := commandName(m.draft.Shown())
-	_, known := m.command(name)
-	return slash && known || m.draft.HasSigil()
+	s, known := m.command(name)
+	return slash && known && !s.Message || m.draft.HasSigil()
 }
 
 func (m *Model) showCommands(query string) {
