@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -10,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-agent/heddle/internal/client"
-	"github.com/heddle-agent/heddle/internal/config"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/record"

@@ -30,19 +30,30 @@ type File struct {
 }
 
 // ReadFile reads a file as UTF-8, or as whatever its byte order mark says.
-func ReadFile(path string) (File, error) {
+func ReadFile(path string) (File, error) { return readFile(path, MaxFile) }
+
+func readFile(path string, limit int64) (File, error) {
 	// Without O_NONBLOCK, a FIFO in a cloned project would hang the open.
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return File{}, err
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err != nil {
+	info, err := f.Stat()
+	if err != nil {
 		return File{}, err
-	} else if !info.Mode().IsRegular() || info.Size() > MaxFile {
-		return File{}, fmt.Errorf("%s: it must be a regular file of at most %d MB", path, MaxFile>>20)
+	} else if !info.Mode().IsRegular() || info.Size() > limit {
+		return File{}, fmt.Errorf("%s: it must be a regular file of at most %d MB", path, limit>>20)
 	}
-	text, err := io.ReadAll(transform.NewReader(f, unicode.BOMOverride(transform.Nop)))
+	// A start reads every skill, so this makes few calls and copies.
+	text := make([]byte, info.Size())
+	n, err := io.ReadFull(f, text)
+	if text = text[:n]; errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		err = nil // it has shrunk
+	}
+	if err == nil && n > 0 && text[0] >= 0xEF { // as every byte order mark starts
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
 	return File{path, strings.ReplaceAll(string(text), "\r\n", "\n")}, err
 }
 

@@ -43,6 +43,7 @@ type Setup struct {
 	// Standing says that this process is the daemon. Otherwise Daemon, if set, says whether one is running.
 	Standing bool
 	Daemon   func() bool
+	guards   guards
 	// borrowed says that Env is the stored one, and not a client's.
 	borrowed bool
 }
@@ -53,8 +54,10 @@ func Load(dir home.Dir, env config.Env, settings Settings) (*Setup, error) {
 	s := &Setup{Home: dir, Env: env, Settings: settings}
 	if err := s.addUser(); err != nil {
 		return s, err
+	} else if err := s.addProject(); err != nil {
+		return s, err
 	}
-	return s, s.addProject()
+	return s, s.addGuards()
 }
 
 // DaemonConfig reads the user's [daemon] table.
@@ -89,6 +92,7 @@ func (s *Setup) addProject() error {
 }
 
 func (s *Setup) addTrusted(file project.File) error {
+	defer s.dropChangedSecrets(s.Config.Secrets)
 	own, links := len(s.Config.Sandbox.Hide), s.Config.Peers
 	err := s.add(file.File)
 	if s.Config.Peers != links { // it would reach into the user's other projects
@@ -145,10 +149,12 @@ func (s *Setup) Workspace(blobs string) workspace.Config {
 		Environ: append([]string{}, s.Env...), Env: sandbox.Env, Secrets: models.SecretNames(s.Config),
 		Hide: sandbox.Hide, ReadWorkspaceOnly: sandbox.Read == config.ReadWorkspace, CacheLimit: sandbox.CacheLimit.Bytes,
 		Network: s.Settings.Network, AllowHome: s.Settings.AllowHome, Disabled: s.Settings.NoSandbox, Admit: s.Project.Admit,
+		DenyRead: s.guards.Read, DenyWrite: s.guards.Write,
 	}
 	for _, m := range sandbox.Mounts {
 		c.Mounts = append(c.Mounts, workspace.Mount{Path: m.Path, Writable: m.Write})
 	}
+	c.Mounts = append(c.Mounts, s.guards.mounts...)
 	for _, dir := range s.Settings.AddDirs {
 		c.Mounts = append(c.Mounts, workspace.Mount{Path: dir, Writable: true, Plain: true})
 	}

@@ -1,8 +1,10 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -26,6 +28,8 @@ func (s *Setup) explain(f project.File) (project.Report, error) {
 		return s.explainConfig(f)
 	case project.Skill, project.Command:
 		return explainSkill(f)
+	case project.Settings:
+		return explainSettings(f)
 	case project.Agent:
 		return project.Report{}, definition.Check(documents([]project.File{f})[0])
 	}
@@ -38,10 +42,24 @@ func (s *Setup) explainConfig(f project.File) (r project.Report, _ error) {
 		return r, err
 	}
 	r.Lines = append(models.Disclose(c, s.Env), discloseSchedules(c)...)
+	r.Add(explainHooks(c.Handlers, f.Dir))
 	for _, argv := range c.Secrets {
-		r.Runs = append(r.Runs, workspace.Process{Argv: argv})
+		r.Runs = append(r.Runs, s.secretProcess(argv))
 	}
 	return r, nil
+}
+
+func (s *Setup) secretProcess(argv []string) workspace.Process {
+	return workspace.Process{Argv: argv, Dir: cmp.Or(s.Env.Get("HOME"), "/")}
+}
+
+// dropChangedSecrets goes back to the user's own wherever a project's secret would run a script
+// that has changed. These commands run outside any workspace, and so pass no other check.
+func (s *Setup) dropChangedSecrets(own map[string][]string) {
+	maps.DeleteFunc(s.Config.Secrets, func(_ string, argv []string) bool {
+		return s.Project.Admit(s.secretProcess(argv), s.Settings.Workspace) != nil
+	})
+	s.Config.Secrets = config.Overlay(own, s.Config.Secrets)
 }
 
 // Place is where the user's own skills, commands and agents are found, and the project's files.
@@ -61,7 +79,7 @@ func (s *Setup) dropHidden(w workspace.Workspace) {
 		needed, err := w.Vet(context.Background(), rights)
 		return err != nil || slices.ContainsFunc(needed, func(r record.Right) bool { return r.Guarded })
 	}
-	if len(s.Config.Sandbox.Hide) > 0 && hidden(s.Project.Trusted...) {
+	if len(s.Config.Sandbox.Hide)+len(s.guards.Read) > 0 && hidden(s.Project.Trusted...) {
 		s.Project.Trusted = slices.DeleteFunc(slices.Clone(s.Project.Trusted), func(f project.File) bool { return hidden(f) })
 	}
 }

@@ -15,6 +15,8 @@ import (
 const (
 	interpreters = `sh bash zsh dash source . python pypy node nodejs deno bun tsx ts-node ruby perl php lua pwsh java go`
 	wrappers     = `env exec command nohup nice time timeout xargs uv uvx poetry pipenv npx bunx pnpm yarn bundle`
+	// valued are interpreters' flags whose next word is not the operand.
+	valued = `-r --require --import --loader --config -o -W -X -I -cp`
 )
 
 // programs returns the files that a command line runs, as far as its text tells. It leaves
@@ -98,24 +100,19 @@ func (r *reader) command(words []string) {
 	switch {
 	case name == "cd" && len(rest) > 0:
 		r.dir = r.abs(rest[len(rest)-1])
-	case among(interpreters, name):
+	case among(interpreters, name) && (name != "go" || slices.Contains(rest, "run")):
 		r.operand(name, rest)
 	case among(wrappers, name):
-		// Its own words are not told from the command's, but the first program after them counts.
+		// The command starts at the first word that is not the wrapper's own.
 		i := slices.IndexFunc(rest, func(w string) bool {
-			return among(interpreters, w) && w != "." || strings.Contains(w, "/") && !strings.Contains(w, "=") && w[0] != '@' || isSource(w)
+			return w != "" && w != "run" && !strings.ContainsAny(w[:1], "-0123456789") && !strings.Contains(w, "=")
 		})
-		if i >= 0 && among(interpreters, rest[i]) {
-			r.command(rest[i:])
-		} else if i >= 0 && (i == 0 || !isTool(rest[i-1])) {
+		if i >= 0 && isSource(rest[i]) {
 			r.paths = append(r.paths, r.abs(rest[i]))
+		} else if i >= 0 && rest[i][0] != '@' {
+			r.command(rest[i:])
 		}
 	}
-}
-
-// isTool reports whether a wrapper's word is a program, such as eslint, and so what follows only its input.
-func isTool(word string) bool {
-	return word != "" && word != "run" && !among(wrappers, word) && !strings.ContainsAny(word[:1], "-0123456789") && !strings.ContainsAny(word, "=/") && word != "."
 }
 
 func (r *reader) operand(interpreter string, words []string) {
@@ -127,11 +124,11 @@ func (r *reader) operand(interpreter string, words []string) {
 		case word == "-c" || word == "-m" || word == "-e" && !strings.HasSuffix(interpreter, "sh"):
 			return
 		case flag || word == "run" || word == "":
-		case isSource(word) || i == 0 || !strings.HasPrefix(words[i-1], "-"):
+		case i == 0 || !among(valued, words[i-1]):
 			r.paths = append(r.paths, r.abs(word))
 			return
 		default:
-			r.paths = append(r.paths, r.abs(word)) // it may only be the flag's value
+			r.paths = append(r.paths, r.abs(word)) // it is run first, or sets the interpreter up
 		}
 	}
 }

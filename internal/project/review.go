@@ -18,7 +18,7 @@ type Report struct {
 	// line, and every host, right and credential (by name). A file that is only text has none.
 	Lines []string
 	// Runs has the Argv or Script of each of those commands, so that the scripts they name are
-	// pinned. They are taken to start in the file's Dir, which is also $CLAUDE_PROJECT_DIR.
+	// pinned. $CLAUDE_PROJECT_DIR is taken to be the file's Dir, and a relative Dir to start there.
 	Runs []workspace.Process
 }
 

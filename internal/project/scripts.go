@@ -26,7 +26,7 @@ func (p Files) scriptsOf(f File, runs []workspace.Process) map[string]home.Scrip
 		run.Env = append([]string{"CLAUDE_PROJECT_DIR=" + dir}, run.Env...)
 		// A session's processes start in its workspace, which may lie below the file.
 		for _, from := range slices.Compact([]string{dir, p.place.Dir}) {
-			for _, path := range programs(run, from) {
+			for _, path := range programs(run, (&reader{dir: from}).abs(run.Dir)) {
 				if script := identify(path); within(p.top, path) && utf8.ValidString(path) && (script.Digest != "" || from == dir && isSource(path)) {
 					scripts[path] = script
 				}

@@ -53,7 +53,7 @@ func whatRunsUnjailedIsNotWritten(p *Project) {
 	p.Link("outside", p.Path("~/.profile"))
 	config, err := os.ReadFile(p.Path(".git/config"))
 	p.Must(err)
-	for _, path := range []string{".git/hooks/pre-commit", "hooks/pre-commit", ".git/config", ".heddle/config.toml", "outside"} {
+	for _, path := range []string{".git/hooks/pre-commit", "hooks/pre-commit", ".git/config", ".heddle/config.toml", ".mcp.json", ".claude/settings.json", "sub/.Agents/skills/a/SKILL.md", "outside"} {
 		_, err := p.write(path, "x", p.digest(".git/config"))
 		p.denied(path, err)
 	}
