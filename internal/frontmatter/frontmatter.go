@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -28,20 +29,24 @@ type field struct {
 // ErrNone means that the text does not start with fields. All of it is then the Body.
 var ErrNone = errors.New(`it does not start with fields between two lines of "---"`)
 
+// start matches the line on which a field starts.
+//
+//nolint:gochecknoglobals // compiled once, and not at start-up
+var start = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^["']?([A-Za-z][\w-]*)["']?[\s\pZ]*:[\s\pZ]*(.*)`) })
+
 // Parse reads text whose lines end in LF.
 func Parse(text string) (Document, error) {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	if !fence(lines[0]) {
 		return Document{Body: strings.TrimSpace(text)}, ErrNone
 	}
-	start := regexp.MustCompile(`^["']?([A-Za-z][\w-]*)["']?[\s\pZ]*:[\s\pZ]*(.*)`)
 	values, key, margin := map[string]string{}, "", ""
 	for i, line := range lines[1:] {
 		if key == "" {
 			margin = line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 		}
 		line = strings.TrimPrefix(line, margin)
-		switch m := start.FindStringSubmatch(line); {
+		switch m := start().FindStringSubmatch(line); {
 		case fence(line) && line[0] == '-':
 			d := Document{Body: strings.TrimSpace(strings.Join(lines[i+2:], "\n")), fields: map[string]field{}}
 			for key, value := range values {
@@ -71,7 +76,7 @@ func fence(line string) bool { return strings.TrimSpace(line) == "---" }
 
 // fold makes disallowedTools, disallowed-tools and Disallowed_Tools one name.
 func fold(key string) string {
-	return strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(key))
+	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "-", ""), "_", ""))
 }
 
 func read(value string) field {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
@@ -27,11 +28,15 @@ func Call(c model.Call) string {
 	if c.Name == "remember" {
 		return Line(c.Name+" "+gjson.GetBytes(c.Args, "text").Str, width)
 	}
-	return Line(c.Name+" "+subject(c.Args), width)
+	about := subject(c.Args)
+	if len(about) < 16*width && about == gjson.GetBytes(c.Args, "path").Str {
+		about = Exact(about)
+	}
+	return Line(c.Name+" "+about, width)
 }
 
 func subject(args json.RawMessage) string {
-	for _, key := range []string{"command", "pattern", "path", "question"} {
+	for _, key := range []string{"command", "pattern", "path", "question", "name"} {
 		if value := gjson.GetBytes(args, key); value.Type == gjson.String {
 			return value.Str
 		}
@@ -51,6 +56,9 @@ func Result(m model.Message) string {
 	case m.IsError:
 		first, _, _ := strings.Cut(text, "\n")
 		return Line(first, width)
+	}
+	if more, cut := clip.LinesLeftOut(text); cut {
+		return "about " + Count(lines-1+more, "line") + ", cut"
 	}
 	return Count(lines, "line")
 }
@@ -85,7 +93,7 @@ func Retry(e record.Entry) string {
 
 // Checkpoint sums up a compaction.
 func Checkpoint(c record.Checkpoint) string {
-	text := fmt.Sprintf("compacted the history from about %d tokens to %d", c.Before, c.After)
+	text := fmt.Sprintf("compacted the history from about %s tokens to %s", Number(c.Before), Number(c.After))
 	if c.Unsummarised {
 		text += ", with no summary"
 	}
@@ -165,6 +173,8 @@ func (p *Progress) lines(e record.Entry, said string) []string {
 		return []string{"… " + Checkpoint(*e.Checkpoint)}
 	case record.KindRetry:
 		return []string{"… " + Retry(e)}
+	case record.KindNotice:
+		return strings.Split(indent("! ", Safe(e.Notice)), "\n")
 	case record.KindQuestion:
 		return Question(record.Pending{ID: e.ID, Question: *e.Question})
 	case record.KindAnswer:
@@ -236,14 +246,17 @@ func Labelled(strand string, lines []string) []string {
 
 // Rewind says where a rewind went back to.
 func Rewind(e record.Entry) string {
-	text := fmt.Sprint("rewound to entry ", e.Parent)
 	if e.Parent == 0 {
-		text = "rewound to the start"
+		return "rewound to the start" + by(e)
 	}
-	if e.Author != "" {
-		text += " by " + Line(e.Author, width)
+	return fmt.Sprint("rewound to entry ", e.Parent, by(e))
+}
+
+func by(e record.Entry) string {
+	if e.Author == "" {
+		return ""
 	}
-	return text
+	return " by " + Line(e.Author, width)
 }
 
 // notices are what the jail has to tell the user about a command.

@@ -19,7 +19,7 @@ const (
 	maxDescription = 1536
 )
 
-// File is a skill's SKILL.md, or a Markdown command. Its lines end in LF.
+// File is a skill's SKILL.md, or a Markdown command.
 type File struct {
 	Path, Text string
 	// Problem says why it could not be read.
@@ -60,7 +60,7 @@ func Parse(file File) (s Skill, err error) {
 	if file.Problem != "" {
 		return s, errors.New(file.Problem)
 	}
-	d, err := frontmatter.Parse(clip.Clean([]byte(file.Text)))
+	d, err := frontmatter.Parse(strings.ReplaceAll(strings.ReplaceAll(file.Text, "\r\n", "\n"), "\r", "\n"))
 	plain := errors.Is(err, frontmatter.ErrNone)
 	s = Skill{File: file, Alias: fold(d.Text("name")), Hint: clip.Line(d.Text("argument-hint")), named: d.Words("arguments"), preapproves: d.Words("allowed-tools") != nil}
 	s.Name = fold(file.Name)
