@@ -89,7 +89,7 @@ func readSchema(r io.Reader) (string, error) {
 // readTyped reads a prompt that may be a slash command. What is piped in is never one, nor part of its arguments.
 func readTyped(args []string, stdin io.Reader) (record.Input, error) {
 	text, err := readPrompt(args, stdin)
-	switch words := typed(args); {
+	switch words := joinWords(args); {
 	case err != nil || words == "":
 		return record.Input{Parts: []model.Part{model.Text(text)}}, err
 	case protocol.IsCommand(words) && text != words:
@@ -98,12 +98,12 @@ func readTyped(args []string, stdin io.Reader) (record.Input, error) {
 	return protocol.Typed(text), nil
 }
 
-func typed(args []string) string {
+func joinWords(args []string) string {
 	return strings.Join(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "-" }), " ")
 }
 
 func readPrompt(args []string, stdin io.Reader) (string, error) {
-	text := typed(args)
+	text := joinWords(args)
 	if slices.Contains(args, "-") {
 		piped, err := readText(stdin, maxStdin)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
+	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
 
