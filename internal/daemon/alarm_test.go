@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/host"
 	"github.com/heddle-agent/heddle/internal/modeltest"
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/record"
