@@ -96,6 +96,7 @@ linters:
           allow:
             - github.com/heddle-agent/heddle$
             - github.com/heddle-agent/heddle/coding/
+            - github.com/heddle-agent/heddle/internal/feature/lsp/client$
             - github.com/heddle-agent/heddle/internal/feature/permissions/rules$
             - github.com/heddle-agent/heddle/internal/feature/subagents/definition$
             - github.com/heddle-agent/heddle/internal/frame$

@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-agent/heddle/workspace/internal/git"
 	"github.com/heddle-agent/heddle/workspace/internal/snapshot"
 	"github.com/heddle-agent/heddle/workspace/internal/tree"
+	"github.com/heddle-agent/heddle/workspace/internal/undo"
 )
 
 // Journal is a [Workspace] that records what is done to files through it, so
@@ -160,6 +161,9 @@ func (j *Journal) load(ctx context.Context) (err error) {
 	if open := history.Changing; open != nil && open.Event == snapshot.Plan {
 		_, err = j.finishRewind(*open)
 	} else if open != nil {
+		if open.Key == allOrNone {
+			undo.Apply(j.disk(), open.Changes) // what it made is read back
+		}
 		err = j.finishTool(ctx, *open, snapshot.Crashed)
 	}
 	if open := history.Running; open != nil && err == nil {

@@ -76,10 +76,15 @@ func (sys System) examine(ctx context.Context, dir, file string) []check {
 		}
 	}
 
-	for _, f := range workspace.Probe(ctx, setup.Workspace("")) {
+	return slices.Concat(checks, findings(workspace.Probe(ctx, setup.Workspace("")), "fail"), findings(setup.LocateServers(ctx), "warn"))
+}
+
+// findings gives those that are not OK the status bad.
+func findings(all []workspace.Finding, bad string) (checks []check) {
+	for _, f := range all {
 		c := check{Name: f.Name, Status: "ok", Detail: f.Detail}
 		if !f.OK {
-			c.Status, c.Remedy = "fail", f.Remedy
+			c.Status, c.Remedy = bad, f.Remedy
 		}
 		checks = append(checks, c)
 	}

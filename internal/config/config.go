@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/heddle-agent/heddle/record"
 )
 
 // Config is one file, or several merged.
@@ -38,6 +40,11 @@ type Config struct {
 	Labels      Labels              `toml:"labels"`
 	Peers       Peers               `toml:"peers"`
 	Subagents   Subagents           `toml:"subagents"`
+	LSP         LanguageServers     `toml:"lsp"`
+	Hooks       HookTables          `toml:"hooks"`
+	// Handlers is the hooks of those tables, and Claude the settings of Claude Code's that are in force.
+	Handlers []record.Hook `toml:"-"`
+	Claude   []Claude      `toml:"-"`
 }
 
 // Permissions is the [permissions] table: rules for commands.
@@ -183,6 +190,8 @@ func (c Config) Over(top Config) Config {
 	c.Memory, c.Labels = c.Memory.over(top.Memory), c.Labels.over(top.Labels)
 	c.Peers = cmp.Or(top.Peers, c.Peers)
 	c.Subagents = c.Subagents.over(top.Subagents)
+	c.LSP = c.LSP.over(top.LSP)
+	c.Handlers = slices.Concat(c.Handlers, top.Handlers)
 	c.Sandbox = Sandbox{
 		Read:       cmp.Or(top.Sandbox.Read, c.Sandbox.Read),
 		Hide:       slices.Concat(c.Sandbox.Hide, top.Sandbox.Hide),

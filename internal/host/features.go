@@ -10,6 +10,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/feature/history"
 	"github.com/heddle-agent/heddle/internal/feature/images"
 	"github.com/heddle-agent/heddle/internal/feature/jobs"
+	"github.com/heddle-agent/heddle/internal/feature/lsp"
 	"github.com/heddle-agent/heddle/internal/feature/memory"
 	"github.com/heddle-agent/heddle/internal/feature/notes"
 	"github.com/heddle-agent/heddle/internal/feature/peers"
@@ -29,7 +30,7 @@ import (
 
 // toolNames lists what [tools] can disable.
 func toolNames() []string {
-	return slices.Concat(coding.ToolNames(), jobs.ToolNames(), permissions.ToolNames(), notes.ToolNames(), peers.ToolNames(), subagents.ToolNames(), []string{schedule.ToolName, history.ToolName, memory.ToolName, skills.ToolName})
+	return slices.Concat(coding.ToolNames(), jobs.ToolNames(), permissions.ToolNames(), notes.ToolNames(), peers.ToolNames(), subagents.ToolNames(), []string{schedule.ToolName, history.ToolName, memory.ToolName, lsp.ToolName, skills.ToolName})
 }
 
 // newSession makes the parts that even a session with no workspace has.
@@ -52,6 +53,7 @@ func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Sessi
 	session.Memory = s.newMemory(session)
 	session.Schedules = s.newSchedules(session)
 	session.Skills = s.newSkills(session)
+	session.Hooks = s.newHooks(session)
 	session.Rewinder = rewind.New(session.Files)
 	session.Shell = shell.New(shell.Config{Files: session.Files, Redact: redactor.Text})
 	return session
@@ -108,7 +110,8 @@ func (s *Setup) features(session *Session) ([]heddle.Feature, error) {
 	}
 	features = append(append(features, session.keepers()...), schema.New(func() *schema.Schema { return session.settings.Load().schema }))
 	features = append(features, s.summaries(session)...)
-	features = append(features, s.judges(session)...)
+	features = append(append(features, session.Hooks.Feature()), s.judges(session)...)
+	features = append(features, s.languageServers(session)...)
 	for i, f := range features {
 		features[i].Tools = slices.DeleteFunc(f.Tools, func(t tool.Tool) bool {
 			return disabled(t.Name) || disabled("bash") && slices.Contains(jobs.ToolNames(), t.Name) ||

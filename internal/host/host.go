@@ -13,8 +13,10 @@ import (
 	"github.com/heddle-agent/heddle/internal/config"
 	"github.com/heddle-agent/heddle/internal/feature/advisor"
 	"github.com/heddle-agent/heddle/internal/feature/goal"
+	"github.com/heddle-agent/heddle/internal/feature/hooks"
 	"github.com/heddle-agent/heddle/internal/feature/images"
 	"github.com/heddle-agent/heddle/internal/feature/jobs"
+	"github.com/heddle-agent/heddle/internal/feature/lsp"
 	"github.com/heddle-agent/heddle/internal/feature/memory"
 	"github.com/heddle-agent/heddle/internal/feature/paths"
 	"github.com/heddle-agent/heddle/internal/feature/peers"
@@ -39,6 +41,7 @@ type Session struct {
 	Agents      *subagents.Agents
 	Advisor     *advisor.Advisor
 	Goal        *goal.Keeper
+	Hooks       *hooks.Hooks
 	Jobs        *jobs.Jobs
 	Peers       *peers.Peers
 	Permissions *permissions.Permissions
@@ -46,6 +49,8 @@ type Session struct {
 	Schedules   *schedule.Schedules
 	Shell       *shell.Shell
 	Skills      *skills.Skills
+	// Languages is nil if no language server is configured.
+	Languages *lsp.Servers
 	// Memory is nil if it is switched off.
 	Memory *memory.Memory
 	Paths  paths.Completer
@@ -130,7 +135,7 @@ func (s *Setup) Hold(place home.Session, own config.Env, broken error) *Session 
 		session.noFiles = s.furnish(session)
 	}
 	if session.noFiles != nil {
-		session.agent.Features = append(session.keepers(), s.judges(session)...)
+		session.agent.Features = append(append(session.keepers(), session.Hooks.Feature()), s.judges(session)...)
 	}
 	return session
 }

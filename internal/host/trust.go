@@ -43,6 +43,7 @@ func (s *Setup) explainConfig(f project.File) (r project.Report, _ error) {
 	}
 	r.Lines = append(models.Disclose(c, s.Env), discloseSchedules(c)...)
 	r.Add(explainHooks(c.Handlers, f.Dir))
+	r.Add(explainLanguages(c.LSP))
 	for _, argv := range c.Secrets {
 		r.Runs = append(r.Runs, s.secretProcess(argv))
 	}

@@ -28,6 +28,9 @@ func Call(c model.Call) string {
 	if c.Name == "remember" {
 		return Line(c.Name+" "+gjson.GetBytes(c.Args, "text").Str, width)
 	}
+	if c.Name == "lsp" {
+		return Line(c.Name+" "+gjson.GetBytes(c.Args, "action").Str+" "+gjson.GetBytes(c.Args, "symbol").Str+" "+gjson.GetBytes(c.Args, "path").Str, width)
+	}
 	about := subject(c.Args)
 	if len(about) < 16*width && about == gjson.GetBytes(c.Args, "path").Str {
 		about = Exact(about)

@@ -65,7 +65,7 @@ func Rewrite(name string, file []byte, content string) ([]byte, error) {
 	if form.bom != "" || form.encoding != encoding.Nop {
 		content = strings.TrimPrefix(content, "\uFEFF")
 	}
-	if 2*strings.Count(text, "\r\n") > strings.Count(text, "\n") {
+	if mostlyCRLF(text) {
 		content = withCRLF(withLF(content))
 	}
 	return form.encode(content)

@@ -140,6 +140,35 @@ func (d *dir) put(name string, n node) {
 // what differs, if changes is set, and what to give [Tree.Recall]. After an
 // error the picture is of no use.
 func (t *Tree) Look(ctx context.Context, store *snapshot.Store, git Git, changes bool) (r snapshot.Record, err error) {
+	// What a command made is always copied: the session needs it for its own.
+	l, err := t.survey(ctx, git, !changes)
+	if l == nil {
+		return r, err
+	} else if err := l.copy(store); err != nil {
+		return r, err
+	}
+	return l.record(changes), nil
+}
+
+// Glance is Look for a picture that holds no content. It returns the entries whose status differs.
+func (t *Tree) Glance(ctx context.Context) (changes []snapshot.Change, err error) {
+	l, err := t.survey(ctx, noGit{}, false)
+	if l == nil {
+		return nil, err
+	}
+	for _, touch := range l.touched {
+		changes = append(changes, snapshot.Change{Path: touch.path, Before: touch.before, After: touch.dir.nodes[touch.name].Version})
+	}
+	return changes, nil
+}
+
+type noGit struct{}
+
+func (noGit) Tracks(string) bool                             { return false }
+func (noGit) Lend(string, *unix.Stat_t) (snapshot.Sum, bool) { return snapshot.Sum{}, false }
+
+// survey reads the names and status of what may have changed. It returns nil if nothing has.
+func (t *Tree) survey(ctx context.Context, git Git, lend bool) (*look, error) {
 	first := !t.looked
 	if t.looked = true; first {
 		t.buf, t.root.rules = make([]byte, 8<<10), t.Inherited()
@@ -147,20 +176,16 @@ func (t *Tree) Look(ctx context.Context, store *snapshot.Store, git Git, changes
 	}
 	complete := t.watcher.drain()
 	if complete && t.root.watch != 0 && len(t.root.pending) == 0 {
-		return r, nil
+		return nil, nil
 	}
 	fd, err := unix.Open(t.Root, openDir, 0)
 	if err != nil {
-		return r, &os.PathError{Op: "open", Path: t.Root, Err: err}
+		return nil, &os.PathError{Op: "open", Path: t.Root, Err: err}
 	}
 	defer unix.Close(fd)
-	// What a command made is always copied: the session needs it for its own.
-	l := look{Tree: t, ctx: ctx, git: git, first: first, lend: !changes, deadline: time.Now().Add(t.Limits.Time), began: time.Now()}
+	l := &look{Tree: t, ctx: ctx, git: git, first: first, lend: lend, deadline: time.Now().Add(t.Limits.Time), began: time.Now()}
 	l.dir(t.root, fd, "", scope{deep: first || !complete})
-	if err := l.copy(store); err != nil {
-		return r, err
-	}
-	return l.record(changes), nil
+	return l, nil
 }
 
 // Uncovered yields the paths that are not covered, and why.

@@ -1,0 +1,256 @@
+package lsp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/heddle-agent/heddle/internal/feature/lsp/client"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+// Symbol names a symbol, such as "Get" or "Store.Get". Path narrows it to one that a
+// file declares or else uses, and Line, from 1, to one on that line.
+type Symbol struct {
+	Name, Path string
+	Line       int
+}
+
+// AmbiguousError lists the declarations that a name could mean.
+type AmbiguousError struct {
+	Name       string
+	Candidates Places
+}
+
+func (e *AmbiguousError) Error() string {
+	return fmt.Sprintf("%q could be any of these; ask again with the path and line of one", e.Name)
+}
+
+// maxUses bounds the uses of a name that are followed to their definitions.
+const maxUses = 30
+
+// about finds the one symbol that is meant, and runs do at it.
+func (s *Servers) about(ctx context.Context, symbol Symbol, do func(context.Context, *query, client.Location) error) error {
+	n, ok := parseName(symbol.Name)
+	switch {
+	case !ok || len(symbol.Name) > 500:
+		return errors.New(`give the symbol's name, such as "Get" or "Store.Get"`)
+	case symbol.Line < 0 || symbol.Line > 0 && symbol.Path == "":
+		return errors.New("a line counts from 1, and needs a path")
+	}
+	v, p, err := s.projectOf(ctx, &symbol.Path)
+	if err == nil && symbol.Path == "" {
+		p, err = v.declaring(ctx, n)
+	}
+	if err != nil {
+		return err
+	}
+	return v.ask(ctx, p, func(ctx context.Context, q *query) error {
+		found, err := q.find(ctx, n, symbol)
+		switch {
+		case err != nil:
+			return err
+		case len(found) > 1:
+			return &AmbiguousError{symbol.Name, q.places(ctx, found, maxUses)}
+		case len(found) == 0:
+			q.empty = true
+			return unknown(symbol, q.caveat())
+		}
+		if _, err := q.open(ctx, found[0].Path); err != nil {
+			return err
+		}
+		return do(ctx, q, found[0].Location)
+	})
+}
+
+func unknown(symbol Symbol, caveat string) error {
+	where := "the project"
+	if symbol.Line > 0 {
+		where = fmt.Sprint("line ", symbol.Line)
+	} else if symbol.Path != "" {
+		where = "that file"
+	}
+	return errors.New(strings.TrimSpace(fmt.Sprintf("%s has no symbol %q; find it with grep, and give its path and line. %s", where, symbol.Name, caveat)))
+}
+
+// projectOf returns the calling strand's view and, unless it is empty, resolves a path and returns its project.
+func (s *Servers) projectOf(ctx context.Context, path *string) (v *view, p project, err error) {
+	dir := tool.CallFrom(ctx).Dir
+	if v, err = s.view(ctx, dir); err != nil || *path == "" {
+		return v, p, err
+	}
+	source, err := s.files.Source(ctx, s.at(dir).Abs(*path))
+	if *path = source.Path; err == nil {
+		p, err = v.owner(source.Path)
+	}
+	return v, p, err
+}
+
+// declaring returns the project to ask about a name that came with no path.
+func (v *view) declaring(ctx context.Context, n name) (best project, _ error) {
+	projects, err := v.mentioning(ctx, n.word)
+	switch {
+	case err != nil:
+		return best, err
+	case len(projects) == 1:
+		return projects[0], nil
+	case len(projects) > maxRunning/2:
+		return best, fmt.Errorf("%d projects mention %q; give the path of a file that has it", len(projects), n.word)
+	}
+	var all Places
+	for _, p := range projects {
+		var here Places
+		if err := v.ask(ctx, p, func(ctx context.Context, q *query) error {
+			found, err := q.find(ctx, n, Symbol{})
+			here, q.empty = q.places(ctx, found, maxUses), err == nil && len(found) == 0
+			return err
+		}); err != nil {
+			return best, fmt.Errorf("%w. With a path, only that file's server is asked", err)
+		}
+		for _, place := range here.List {
+			if own, _ := v.owner(place.Path); best.Language == nil || own == p {
+				best = p
+			}
+			if !slices.Contains(all.List, place) {
+				all.List = append(all.List, place)
+			}
+		}
+		all.More += here.More
+	}
+	if len(all.List) == 0 {
+		return best, unknown(Symbol{Name: n.written}, "")
+	} else if len(all.List) > 1 {
+		return best, &AmbiguousError{n.written, all}
+	}
+	return best, nil
+}
+
+// find returns a place for each symbol that is a candidate.
+func (q *query) find(ctx context.Context, n name, symbol Symbol) ([]finding, error) {
+	f, err := q.ready(ctx, symbol.Path)
+	if err != nil {
+		return nil, err
+	} else if symbol.Line > 0 {
+		return q.onLine(ctx, n, f, symbol.Line-1)
+	}
+	var declared []client.Symbol
+	if f != nil {
+		declared, err = q.server.Outline(ctx, f.Path)
+	} else {
+		declared, err = q.server.Search(ctx, n.word)
+	}
+	if failed(err) {
+		return nil, err
+	}
+	var found []finding
+	for _, s := range n.among(declared, q.top) {
+		found = append(found, finding{Location: s.Location})
+	}
+	if err := q.exact(ctx, found); err != nil {
+		return nil, err
+	} else if found = q.atNames(ctx, n, found); len(found) == 1 {
+		return found, nil
+	} else if len(found) == 0 { // it may be a local's, or a dependency's
+		if found, err = q.uses(ctx, n, f); err != nil {
+			return nil, err
+		}
+	} else if len(found) > maxUses {
+		return found, nil
+	}
+	return q.distinct(ctx, n, found)
+}
+
+// failed tells a fault from a server's saying that there is nothing there.
+func failed(err error) bool {
+	_, refused := errors.AsType[*client.Refusal](err)
+	return err != nil && !refused
+}
+
+func spot(path string, text *client.Text, offset int) finding {
+	at := text.Position(offset)
+	return finding{Location: client.Location{Path: path, Range: client.Range{Start: at, End: at}}}
+}
+
+// atNames moves each declaration to its name, and drops those that may not be read.
+func (q *query) atNames(ctx context.Context, n name, declared []finding) (found []finding) {
+	for _, d := range declared {
+		if f := q.file(ctx, d.Path); f.err == nil {
+			start := f.text.Offset(d.Range.Start)
+			if offsets := occurrences(f.text.String()[start:max(start, f.text.Offset(d.Range.End))], n.word); len(offsets) > 0 {
+				found = append(found, spot(d.Path, f.text, start+offsets[0]))
+			}
+		}
+	}
+	return sorted(found)
+}
+
+func (q *query) onLine(ctx context.Context, n name, f *file, number int) (found []finding, err error) {
+	line, start := f.text.Line(number)
+	offsets := n.in(line)
+	if len(offsets) == 0 {
+		offsets = occurrences(line, n.word)
+	}
+	for _, offset := range offsets[:min(len(offsets), maxUses)] {
+		found = append(found, spot(f.Path, f.text, start+offset))
+	}
+	if len(found) < 2 {
+		return found, nil
+	}
+	found, err = q.distinct(ctx, n, found)
+	elsewhere := func(one finding) bool { return one.Path != f.Path || one.Range.Start.Line != number }
+	if declared := slices.DeleteFunc(slices.Clone(found), elsewhere); len(declared) > 0 {
+		return declared, err
+	}
+	return found, err
+}
+
+// uses returns the first places where a file, or with none the project, has the name.
+func (q *query) uses(ctx context.Context, n name, f *file) (found []finding, _ error) {
+	files := []*file{f}
+	if f == nil {
+		matches, err := q.grep(ctx, n.written, q.root, q.Extensions)
+		if files = nil; err != nil {
+			return nil, err
+		}
+		for _, m := range matches.Files {
+			if p, _ := q.owner(m.Path); p == q.project && len(files) < maxOpen/4 {
+				files = append(files, q.file(ctx, m.Path))
+			}
+		}
+	}
+	for _, f := range files {
+		offsets := n.in(f.text.String())
+		for _, offset := range offsets[:min(len(offsets), maxUses/len(files))] {
+			found = append(found, spot(f.Path, f.text, offset))
+		}
+	}
+	return found, nil
+}
+
+// distinct keeps one place for each symbol: its declaration, if that can be read and has the same name.
+func (q *query) distinct(ctx context.Context, n name, uses []finding) (found []finding, _ error) {
+	seen := map[client.Location]bool{}
+	for _, use := range uses {
+		if _, err := q.open(ctx, use.Path); err != nil {
+			continue
+		}
+		defined, err := q.server.Related(ctx, client.Definition, use.Location)
+		if failed(err) {
+			return nil, err
+		} else if len(defined) == 0 || seen[defined[0]] {
+			continue
+		}
+		seen[defined[0]] = true
+		at := []finding{{Location: defined[0]}}
+		if err := q.exact(ctx, at); err != nil {
+			return nil, err
+		}
+		if at = q.atNames(ctx, n, at); len(at) > 0 && within(at[0].Path, q.root) {
+			use = at[0]
+		}
+		found = append(found, use)
+	}
+	return sorted(found), nil
+}
