@@ -53,10 +53,11 @@ func (p Place) find(levels []string) []File {
 				continue
 			}
 			linked := info.Mode().Type() == fs.ModeSymlink
-			if name == ".claude" {
+			switch name {
+			case ".claude":
 				s.optional(Settings, dir+"/settings.json", linked)
 				s.optional(Settings, dir+"/settings.local.json", linked)
-			} else if name == ".heddle" {
+			case ".heddle":
 				s.optional(Config, dir+"/config.toml", linked)
 			}
 			for _, kind := range []Kind{Skill, Command, Agent} {

@@ -55,6 +55,8 @@ func (it item) status() string {
 		return "new"
 	case it.was.Digest != it.now.Digest:
 		return "changed"
+	case !it.settled():
+		return "a script has changed"
 	}
 	return "trusted"
 }
