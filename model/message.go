@@ -64,6 +64,8 @@ type Part struct {
 type Image struct {
 	MediaType string `json:"media_type"`
 	Data      []byte `json:"data"`
+	// Name is for people, and is not sent to a model.
+	Name string `json:"name,omitempty"`
 }
 
 // Text returns a text part.

@@ -17,7 +17,8 @@ type Model interface {
 	// from the calling goroutine as the reply streams in.
 	//
 	// A failure is an [*Error], or the context's error. The Reply of a failed
-	// attempt has no message, but holds whatever usage is known.
+	// attempt holds whatever usage is known. It has no message, unless it was
+	// cancelled and has text to keep in place of that which was emitted.
 	Generate(ctx context.Context, req Request, emit func(Delta)) (Reply, error)
 }
 

@@ -64,6 +64,12 @@ func (f *flight) show(text string) {
 	}
 }
 
+func (f *flight) shown() string {
+	f.job.e.hub.mu.Lock()
+	defer f.job.e.hub.mu.Unlock()
+	return string(f.text)
+}
+
 func lastOutput(text []byte) []byte {
 	start := max(0, len(text)-keptOutput)
 	for n := 1; start > 0 && n < utf8.UTFMax && !utf8.RuneStart(text[start]); n++ {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,12 +59,16 @@ func (j *job) ask(ctx context.Context, r planner.Request) (planner.Event, error)
 
 	req := w.Request()
 	req.CacheKey = j.e.store.ID()
-	reply, err := j.attempt(ctx, chain[link], req, "", j.preview())
+	show, text := j.preview()
+	reply, err := j.attempt(ctx, chain[link], req, "", show)
 	if err == nil {
 		info, calls := chain[link].Info(), reply.Message.Calls()
 		j.strand.resultRoom.Store(int64(w.ResultRoom(j.e.budget(info)) / max(1, len(calls))))
 		return planner.Replied{Reply: reply, Model: info.Name, Traits: j.e.tools.traits(calls), Charges: j.charges}, nil
-	} else if len(chain) == 1 || ctx.Err() != nil {
+	} else if ctx.Err() != nil {
+		j.discard()
+		return planner.Dropped{Charges: j.charges, Model: chain[link].Info().Name, Said: cleanText(cmp.Or(reply.Message.Text(), text.shown()))}, nil
+	} else if len(chain) == 1 {
 		return nil, err
 	}
 	failed := planner.Failed{Err: failure(err), Charges: j.charges, Jitter: rand.Float64(), Model: chain[link].Info().Name}
@@ -137,8 +142,8 @@ func failure(err error) *model.Error {
 	return &model.Error{Kind: model.Rejected, Message: err.Error()}
 }
 
-// preview returns what shows a reply as it comes.
-func (j *job) preview() func(model.Delta) {
+// preview returns what shows a reply as it comes, and the flight of its text.
+func (j *job) preview() (func(model.Delta), *flight) {
 	reasoning, text := j.fly(record.EventReasoning, 0, nil), j.fly(record.EventText, 0, nil)
 	return func(d model.Delta) {
 		if d.Kind == model.PartReasoning {
@@ -146,5 +151,5 @@ func (j *job) preview() func(model.Delta) {
 		} else {
 			text.show(d.Text)
 		}
-	}
+	}, text
 }

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/heddle-agent/heddle/model"
@@ -54,10 +55,25 @@ func (Woke) apply(s *step) error {
 }
 
 // Dropped answers an effect that was cancelled before it had an outcome.
-type Dropped struct{ Charges []record.Charge }
+type Dropped struct {
+	Charges []record.Charge
+	// Model is the one that was replying, if one was, and Said is the text that it had got to.
+	Model, Said string
+}
 
+// After an abort, what people have read of the reply stays. Only text is kept, since
+// half a call cannot run and reasoning is not signed until it is whole.
 func (d Dropped) apply(s *step) error {
-	s.settle(d.Charges)
+	if !s.settle(d.Charges).Aborted || d.Model == "" {
+		return nil
+	}
+	when := "before you replied"
+	if strings.TrimSpace(d.Said) != "" {
+		when = "while you were replying, so what you said above is cut short"
+		s.write(record.Entry{Kind: record.KindReply, Author: d.Model, Message: &model.Message{Role: model.Assistant, Parts: []model.Part{model.Text(d.Said)}}})
+	}
+	text := "You were stopped on purpose " + when + ". Go by what you are told next."
+	s.writeInput(record.Input{Note: true, Author: record.StopAuthor, Parts: []model.Part{model.Text(text)}})
 	return nil
 }
 
@@ -124,7 +140,7 @@ func (r Replied) apply(s *step) error {
 		run.Cuts = 0
 		s.enter(Ending)
 	case run.Cuts == maxCuts:
-		s.end(record.Limited, fmt.Sprintf("the model's output limit cut its answer short %d times; raise max_output, or ask for less at once", maxCuts+1))
+		s.end(record.Limited, fmt.Sprintf("%s %d times; raise max_output, or ask for less at once", record.OutputLimit, maxCuts+1))
 	case r.Reply.Stop == model.StopLength:
 		run.Cuts++
 		s.writeNote("Your output limit cut that reply short. Continue from exactly where it stopped, repeating nothing.")

@@ -103,6 +103,10 @@ func (p *play) checkRuns(branch []record.Entry) {
 		switch {
 		case e.Run != open:
 			p.failf("entry %d is of %s, inside %s", e.ID, e.Run, open)
+		case e.Author == record.StopAuthor:
+			if _, asked := p.aborted[open]; !asked {
+				p.failf("%s was told of an abort that nobody asked for", open)
+			}
 		case e.Kind == record.KindNote:
 			if starts++; noted || e.Message.Text() != fmt.Sprint("start ", starts) {
 				p.failf("%s has the note %q as start number %d", open, e.Message.Text(), starts)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/heddle-agent/heddle/model"
 )
@@ -17,12 +18,20 @@ type redacted struct {
 }
 
 func (m redacted) Generate(ctx context.Context, req model.Request, emit func(model.Delta)) (model.Reply, error) {
+	var live *deltas
 	if emit != nil {
-		live := newDeltas(m.r, emit)
-		defer live.text.Close()
+		live = newDeltas(m.r, emit)
 		emit = live.emit
 	}
 	reply, err := m.Model.Generate(ctx, req, emit)
+	switch {
+	case live == nil:
+	case err == nil:
+		_ = live.text.Close()
+	case ctx.Err() != nil:
+		// What is held back may start a secret, and stays out. The rest is redacted again below, since only the whole shows each remnant.
+		reply.Message.Parts = []model.Part{model.Text(live.shown.String())}
+	}
 	// Reasoning is signed or has a second copy beside it, so it goes whole.
 	reply.Message.Parts = m.r.Parts(slices.DeleteFunc(reply.Message.Parts, func(p model.Part) bool {
 		return p.Kind == model.PartReasoning && m.r.Text(p.Text) != p.Text
@@ -41,11 +50,17 @@ func (m redacted) Generate(ctx context.Context, req model.Request, emit func(mod
 type deltas struct {
 	kind model.PartKind
 	text io.WriteCloser
+	// shown is the text, less reasoning, that has been passed on.
+	shown strings.Builder
 }
 
 func newDeltas(r *Redactor, emit func(model.Delta)) *deltas {
 	d := &deltas{}
-	d.text = r.Writer(shower(func(text string) { emit(model.Delta{Kind: d.kind, Text: text}) }))
+	d.text = r.Writer(shower(func(text string) {
+		if emit(model.Delta{Kind: d.kind, Text: text}); d.kind == model.PartText {
+			d.shown.WriteString(text)
+		}
+	}))
 	return d
 }
 

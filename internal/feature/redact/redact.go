@@ -8,11 +8,12 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/heddle-agent/heddle/record"
 )
 
-// Placeholder stands where a secret was. It is spelled in two parts so that a
-// model can still edit this file.
-const Placeholder = "[secret hidden" + " by Heddle]"
+// Placeholder stands where a secret was.
+const Placeholder = record.Redacted
 
 // Redactor knows some secrets. It is safe for concurrent use.
 type Redactor struct {

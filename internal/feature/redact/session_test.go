@@ -81,3 +81,37 @@ func TestNoQuestionOrRecoveredResultHoldsASecret(t *testing.T) {
 		t.Errorf("%s (%v)", all, err)
 	}
 }
+
+// stalled streams some text, and then waits to be stopped.
+type stalled struct {
+	model.Model
+	text  string
+	shown chan struct{}
+}
+
+func (s stalled) Generate(ctx context.Context, _ model.Request, emit func(model.Delta)) (model.Reply, error) {
+	emit(model.Delta{Kind: model.PartText, Text: s.text})
+	close(s.shown)
+	<-ctx.Done()
+	return model.Reply{}, ctx.Err()
+}
+
+func TestAStoppedReplyKeepsNoPartOfASecret(t *testing.T) {
+	m := stalled{scripted.New(), "a " + key + " b " + key[1:] + " c " + key[:10], make(chan struct{})}
+	s, err := heddle.Open(t.Context(), filepath.Join(t.TempDir(), "s.db"), heddle.Agent{Model: New(key).Model(dribbler{m})})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	run, err := s.Prompt(heddle.Text("go"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	<-m.shown
+	_ = run.Abort()
+	_, _ = run.Wait(t.Context())
+	entries, err := s.Before(0, 100, 0)
+	if all, _ := json.Marshal(entries); err != nil || !strings.Contains(string(all), `"a `+Placeholder+" b "+Placeholder+` c "`) {
+		t.Errorf("%s (%v)", all, err)
+	}
+}
