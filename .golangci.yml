@@ -91,7 +91,7 @@ linters:
             - github.com/heddle-agent/heddle/tool$
         features:
           list-mode: lax
-          files: ["**/coding/**", "**/internal/feature/**", "!$test"]
+          files: ["**/coding/**", "**/mcp/*.go", "**/internal/feature/**", "!$test"]
           deny: [{ pkg: github.com/heddle-agent/heddle, desc: it is not below this layer }]
           allow:
             - github.com/heddle-agent/heddle$

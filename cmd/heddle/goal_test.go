@@ -184,6 +184,6 @@ func TestTerminalGoalAndAdvisor(t *testing.T) {
 	p.shows("The advisor objects: Mind the gap.", "I have minded it.")
 	p.enter("/advisor")
 	p.shows("openai/second", "1 block", "o switch off")
-	p.press("o")
+	p.act("o")
 	p.shows("The advisor is off.")
 }

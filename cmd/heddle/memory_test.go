@@ -95,7 +95,7 @@ func TestTerminalShowsMemoryAndLabels(t *testing.T) {
 	p.shows("Indent with tabs", "remembered in session")
 	p.press("Enter")
 	p.shows("forget")
-	p.text("x")
+	p.act("x")
 	p.shows("Forgot 1 item.")
 	for _, list := range []string{"/agents", "/strands"} {
 		p.enter(list)

@@ -184,3 +184,24 @@ func BenchmarkIdleTerminal(tb *testing.B) {
 	b.ReportMetric(float64(t.forget()-frames), "frames")
 	b.ReportMetric(b.field(t.process, "smaps_rollup", "Pss:")/1024, "MB")
 }
+
+// BenchmarkTree times /tree in a session of 10,000 entries.
+func BenchmarkTree(tb *testing.B) {
+	b := newBench(tb, steps(say("done")))
+	b.grow(b.sessionDir(), 10_000)
+	b.foreground()
+	t := b.tty(b.env, binary, "--continue", "--model", "openai-chat/mock-1")
+	t.await("mock-1", "")
+	var times []time.Duration
+	for range 5 {
+		t.forget()
+		began := time.Now()
+		t.write("/tree\r")
+		t.await("you are here", "")
+		times = append(times, time.Since(began))
+		t.forget()
+		t.write("\x03")
+		t.await("shall", "")
+	}
+	b.report(times, "tree")
+}

@@ -17,6 +17,14 @@ func (p *pane) answered(text string) string {
 	})
 }
 
+// act chooses an action of a page, and confirms it.
+func (p *pane) act(key string) {
+	p.t.Helper()
+	p.text(key)
+	p.shows(armed)
+	p.press("Enter")
+}
+
 func TestTerminalComposer(t *testing.T) {
 	u := newUser(t, parrot)
 	u.env = append(u.env, "EDITOR=sed -i s/rough/polished/")
@@ -85,8 +93,7 @@ func TestTerminalCommands(t *testing.T) {
 	}
 	page("/diff", "+ new line")
 	page("/context", "system prompt")
-	p.enter("/cost")
-	p.shows("tokens in")
+	page("/cost", "cached")
 	p.enter("/export out.md")
 	u.until("the export", func() bool { return strings.Contains(u.read("out.md"), "Very well.") })
 
@@ -94,7 +101,12 @@ func TestTerminalCommands(t *testing.T) {
 	p.shows("you are here")
 	p.enter("write")
 	p.shows("- new line", "esc close", " · c ")
-	p.press("r")
+	p.text("run on") // as if the composer were there
+	p.shows("› run on")
+	u.is(u.read("a.txt"), "new line\n")
+	p.text("\x15/rewind\r")
+	p.shows("rewind both")
+	p.act("r")
 	p.shows("› write it")
 	u.is(u.read("a.txt"), "")
 	p.press("C-c")

@@ -31,9 +31,9 @@ func TestATurnIsShownOnceAndReplayedTheSame(t *testing.T) {
 		saying("All \x1b[31mdone."))
 	e := w.open(record.ModeWork)
 	w.is(<-e.begin("Rename it"), "end_turn")
-	w.has(e.screen(), "thought: It needs a plan.\nagent: First, a plan.\nthink: todo completed",
-		`edit: fs_edit README.md completed @ROOT/README.md:1 ROOT/README.md "# A project\n" to "# Ours\n"`,
-		`edit: fs_write new.txt completed @ROOT/new.txt:1 new ROOT/new.txt "no newline"`,
+	w.has(e.screen(), "thought: It needs a plan.\nagent: First, a plan.\nthink: Update the task list completed",
+		`edit: Edit README.md completed @ROOT/README.md:1 ROOT/README.md "# A project\n" to "# Ours\n"`,
+		`edit: Write new.txt completed @ROOT/new.txt:1 new ROOT/new.txt "no newline"`,
 		"exit 3 failed \"````\\n```\\n", "agent: All ␛[31mdone.")
 	again := w.load(e.id)
 	w.is(again.screen(), "user: Rename it\n"+e.screen())
@@ -294,7 +294,7 @@ func TestPathsAreAsTheEditorSpellsThem(t *testing.T) {
 	w.open(record.ModeWork) // never used, and so not listed
 	e := w.open(record.ModeWork)
 	w.is(<-e.begin("Read it"), "end_turn")
-	w.has(e.screen(), "read: fs_read README.md completed @ROOT/README.md:1")
+	w.has(e.screen(), "read: Read README.md completed @ROOT/README.md:1")
 	list, err := e.agent.ListSessions(t.Context(), sdk.ListSessionsRequest{Cwd: &w.project})
 	if w.must(err); len(list.Sessions) != 1 {
 		t.Fatal(list.Sessions)
@@ -340,4 +340,15 @@ func TestADiffThatWasCutIsShownAsText(t *testing.T) {
 	e := w.open(record.ModeWork)
 	w.is(<-e.begin("Go"), "end_turn")
 	w.has(e.screen(), "@ROOT/a \"```diff\\n")
+}
+
+func TestAnOddPathIsRealAndCompactIsACommand(t *testing.T) {
+	w := newWorld(t, calling("fs_write", `{"path":"e\u001b.txt","content":"x\u001b]0;y\u0007"}`), saying("Made."), saying("A summary."))
+	e := w.open(record.ModeWork)
+	w.is(<-e.begin("Write it"), "end_turn")
+	w.has(e.screen(), "@ROOT/e\x1b.txt:1", "x␛]0;y␇")
+	w.is(<-e.begin("/compact"), "end_turn")
+	w.has(e.screen(), "compacted the history")
+	w.project += "-gone"
+	w.has(e.create(), "open another project")
 }

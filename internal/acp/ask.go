@@ -59,7 +59,7 @@ func (s *session) oldestQuestion() (oldest *asking) {
 			if q.ID > s.seen || oldest != nil && oldest.ID < q.ID {
 				continue
 			}
-			if call, settled := asker(s.Thread(strand.Name), q.ID); !settled {
+			if call, settled := asker(s.Thread(strand.Name), s.Asked(q.ID)); !settled {
 				if oldest = (&asking{Pending: q, run: strand.Open}); strand.Name == transcript.Main {
 					oldest.call = call
 				}
@@ -70,16 +70,13 @@ func (s *session) oldestQuestion() (oldest *asking) {
 }
 
 // asker finds the call that put a question, if that is still waiting.
-func asker(thread *transcript.Thread, question record.EntryID) (call transcript.BlockID, settled bool) {
-	for i := thread.Len() - 1; i >= 0; i-- {
-		if b := thread.At(i); b.Entry == question {
-			if at, ok := thread.Index(b.For); ok && thread.At(at).Live {
-				call = b.For
-			}
-			return call, b.Answer != nil
-		}
+func asker(thread *transcript.Thread, question *transcript.Block) (call transcript.BlockID, settled bool) {
+	if question == nil {
+		return 0, false
+	} else if at, ok := thread.Index(question.For); ok && thread.At(at).Live {
+		call = question.For
 	}
-	return 0, false
+	return call, question.Answer != nil
 }
 
 // typed says that a question waits for the next prompt, since the editor has no other way to take words.

@@ -35,11 +35,11 @@ func (t *teller) call(b *transcript.Block) []sdk.SessionUpdate {
 	if was != nil {
 		// With the title, which a question may have replaced.
 		return []sdk.SessionUpdate{sdk.UpdateToolCall(t.callID(b.ID), sdk.WithUpdateStatus(status(c.State)),
-			sdk.WithUpdateTitle(c.Title), sdk.WithUpdateContent(content), sdk.WithUpdateLocations(locations))}
+			sdk.WithUpdateTitle(callTitle(c)), sdk.WithUpdateContent(content), sdk.WithUpdateLocations(locations))}
 	}
 	t.last = voiceOfTool
 	start := sdk.SessionUpdateToolCall{
-		ToolCallId: t.callID(b.ID), Name: &c.Name, Title: c.Title, Kind: kind(c.Name), Status: status(c.State), Content: content, Locations: locations,
+		ToolCallId: t.callID(b.ID), Name: &c.Name, Title: callTitle(c), Kind: kind(c.Name), Status: status(c.State), Content: content, Locations: locations,
 	}
 	if json.Valid(c.Args) {
 		start.RawInput = c.Args
@@ -85,6 +85,18 @@ func (t *teller) details(c *transcript.CallView) (content []sdk.ToolCallContent,
 
 func verbatim(language, text string) sdk.ToolCallContent {
 	return sdk.ToolContent(sdk.TextBlock(fenced(language, text)))
+}
+
+// callTitle has a verb in place of the name of a common tool.
+func callTitle(c *transcript.CallView) string {
+	verb, known := map[string]string{
+		"fs_read": "Read", "fs_write": "Write", "fs_edit": "Edit", "grep": "Search for", "glob": "Find", "bash": "Run",
+		"todo": "Update the task list", "ask": "Ask:",
+	}[c.Name]
+	if !known {
+		return c.Title
+	}
+	return verb + strings.TrimPrefix(c.Title, c.Name)
 }
 
 func kind(tool string) sdk.ToolKind {

@@ -24,7 +24,7 @@ func (a *agent) NewSession(ctx context.Context, req sdk.NewSessionRequest) (r sd
 	if err != nil {
 		return r, refusal(err)
 	}
-	create := protocol.CreateRequest{Dir: req.Cwd, Env: a.Env, Options: a.Options}
+	create := protocol.CreateRequest{Dir: req.Cwd, Env: a.Env, Options: a.Options, Servers: brought(req.McpServers)}
 	create.Options.OnAsk = cmp.Or(create.Options.OnAsk, new(record.AskWait))
 	opened, err := protocol.SessionCreate.Call(ctx, conn, create)
 	if err != nil {
@@ -44,7 +44,7 @@ func (a *agent) LoadSession(ctx context.Context, req sdk.LoadSessionRequest) (r 
 	if err != nil {
 		return r, refusal(err)
 	}
-	opened, err := protocol.SessionOpen.Call(ctx, conn, protocol.OpenRequest{Session: string(req.SessionId), Env: a.Env})
+	opened, err := protocol.SessionOpen.Call(ctx, conn, protocol.OpenRequest{Session: string(req.SessionId), Env: a.Env, Servers: brought(req.McpServers)})
 	if err != nil {
 		return r, refusal(err)
 	}
@@ -95,19 +95,12 @@ func spelled(workspace, cwd string) string {
 func unused(servers []sdk.McpServer, dirs []string) (warnings []string) {
 	var names []string
 	for _, s := range servers {
-		switch {
-		case s.Stdio != nil:
-			names = append(names, s.Stdio.Name)
-		case s.Http != nil:
-			names = append(names, s.Http.Name)
-		case s.Sse != nil:
-			names = append(names, s.Sse.Name)
-		case s.Acp != nil:
+		if s.Acp != nil {
 			names = append(names, s.Acp.Name)
 		}
 	}
 	if len(names) > 0 {
-		warnings = append(warnings, "Heddle cannot use the editor's MCP servers yet, so the model has no tools from: "+strings.Join(names, ", "))
+		warnings = append(warnings, "Heddle takes MCP servers only over stdio and HTTP, so the model has no tools from: "+strings.Join(names, ", "))
 	}
 	if len(dirs) > 0 {
 		warnings = append(warnings, "start `heddle acp` with --add-dir to let a session write in: "+strings.Join(dirs, ", "))

@@ -26,7 +26,7 @@ func permission(id sdk.SessionId, card sdk.ToolCallId, q record.Question) sdk.Re
 	var action []sdk.ToolCallContent
 	if path := quoted(q.Text); q.Form == record.FormDiff && path != "" {
 		var locations []sdk.ToolCallLocation
-		action, locations = changes(transcript.Safe(path), transcript.Safe(q.Action))
+		action, locations = changes(path, transcript.Safe(q.Action))
 		req.ToolCall.Locations = sdk.PatchSet(locations)
 		// An editor's own diff would not show what cannot be seen, so such a one is also spelled out.
 		if seen := strings.NewReplacer("\n", "", "\t", "", " ", "").Replace(q.Action); transcript.Exact(seen) == seen {

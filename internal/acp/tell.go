@@ -49,8 +49,8 @@ func (t *teller) block(b *transcript.Block) []sdk.SessionUpdate {
 	switch b.Kind {
 	case transcript.Input:
 		text := b.Text
-		if b.Images > 0 {
-			text = strings.TrimSpace(text + "\n\n[" + transcript.Count(b.Images, "image") + "]")
+		if len(b.Images) > 0 {
+			text = strings.TrimSpace(text + "\n\n[" + transcript.Count(len(b.Images), "image") + "]")
 		}
 		return []sdk.SessionUpdate{t.chunk(voiceOfUser, t.next(), text)}
 	case transcript.Reply:

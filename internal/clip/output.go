@@ -113,3 +113,11 @@ func lastLines(b []byte, n int) []byte {
 	}
 	return b
 }
+
+// LinesLeftOut reads from the text of an [Output] how many lines it lacks, and whether it was cut at all.
+func LinesLeftOut(text string) (lines int, cut bool) {
+	_, remark, _ := strings.Cut(text, "\n[… ")
+	var size int64
+	_, err := fmt.Sscanf(remark, "%d bytes (%d lines) left out;", &size, &lines)
+	return lines, err == nil
+}

@@ -29,6 +29,7 @@ func (r *request) create(req protocol.CreateRequest) (protocol.Opened, error) {
 	if err := s.usable(); err != nil {
 		return protocol.Opened{}, err
 	}
+	s.bring(req.Servers)
 	if place := s.place; req.Key != "" && place.Stat() {
 		if _, err := s.settings(); !errors.Is(err, heddle.ErrEmpty) {
 			return s.reopen(req.Env, protocol.Options{})
@@ -91,6 +92,7 @@ func (r *request) open(req protocol.OpenRequest) (protocol.Opened, error) {
 	if req.IfWaiting {
 		return s.lend(req.Env)
 	}
+	s.bring(req.Servers)
 	return s.reopen(req.Env, req.Options)
 }
 

@@ -46,12 +46,14 @@ func (p *presence) list() []protocol.Presence {
 	defer p.mu.Unlock()
 	if p.people == nil {
 		for _, a := range p.attached {
-			if role := a.role(); role != anyone {
-				p.people = append(p.people, protocol.Presence{Name: a.name(), Role: role})
+			name, role := a.name(), a.role()
+			if i := slices.IndexFunc(p.people, func(b protocol.Presence) bool { return b.Name == name && b.Role == role }); i >= 0 {
+				p.people[i].Again++
+			} else if role != anyone {
+				p.people = append(p.people, protocol.Presence{Name: name, Role: role})
 			}
 		}
 		slices.SortFunc(p.people, func(a, b protocol.Presence) int { return cmp.Compare(a.Name, b.Name) })
-		p.people = slices.Compact(p.people)
 	}
 	return p.people
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/feature/labels"
@@ -35,6 +36,22 @@ func (r *request) context(req protocol.ContextRequest) (c record.Context, err er
 		return err
 	})
 	return c, err
+}
+
+func (r *request) usage(protocol.Ref) ([]protocol.ModelUsage, error) {
+	all := []protocol.ModelUsage{}
+	err := r.session.read(r.ctx, func(v view) error {
+		charges, err := v.Charges()
+		for _, c := range charges {
+			i := slices.IndexFunc(all, func(u protocol.ModelUsage) bool { return u.Model == c.Model })
+			if i < 0 {
+				i, all = len(all), append(all, protocol.ModelUsage{Model: c.Model})
+			}
+			all[i].Totals = all[i].Totals.With(c)
+		}
+		return err
+	})
+	return all, err
 }
 
 func (r *request) history(req protocol.HistoryRequest) (p protocol.Page, err error) {

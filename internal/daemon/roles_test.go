@@ -56,6 +56,7 @@ func TestEveryMethodAgainstEveryRole(t *testing.T) {
 		"schedule/add":      "--nnny",
 		"schedule/cancel":   "--nyyy",
 		"rule/list":         "--yyyy",
+		"hook/list":         "--nnny",
 		"job/kill":          "--nyyy",
 		"agent/stop":        "--nyyy",
 		"goal/set":          "--nyyy",

@@ -79,20 +79,19 @@ func TestACommandReachesARunThatIsOpen(t *testing.T) {
 	w.has(w.transcript(s), "42th")
 }
 
-func TestOnlyTheLatestCommandsAreKeptAndAForkHearsItsOwn(t *testing.T) {
+func TestCommandsAreEntriesAtOnceAndAForkHearsItsOwn(t *testing.T) {
 	w := newWorld(t, obedient)
 	s := w.create(protocol.Options{})
-	for i := range 22 {
+	for i := range 2 {
 		w.typed(w.owner, bang(s, fmt.Sprintf(": number%d.", i)))
 	}
-	heard := w.heard(s)
-	w.is(strings.Count(heard, ": number"), 20)
-	w.has(heard, "number2.", "number21.")
+	w.has(w.transcript(s), "number0.", "number1.")
+	w.is(strings.Count(w.heard(s), ": number"), 2)
 
 	fork := protocol.Ref{Session: do(w, w.owner, protocol.SessionFork, protocol.ForkRequest{Mutation: on(s)}).ID}
 	do(w, w.owner, protocol.SessionOpen, protocol.OpenRequest{Session: fork.Session, Env: w.env})
 	w.typed(w.owner, bang(fork, ": number99."))
-	w.is(strings.Count(w.heard(fork), ": number"), 21)
+	w.is(strings.Count(w.heard(fork), ": number"), 3)
 }
 
 func TestACommandShowsAndStoresNoSecret(t *testing.T) {

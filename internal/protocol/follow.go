@@ -15,6 +15,8 @@ const (
 	SessionState Method[Ref, State] = "session/state"
 	// SessionContext says how full a strand's context window is.
 	SessionContext Method[ContextRequest, record.Context] = "session/context"
+	// SessionUsage says what a session has spent on each model, in the order of their first use.
+	SessionUsage Method[Ref, []ModelUsage] = "session/usage"
 	// SessionHistory returns a page of entries.
 	SessionHistory Method[HistoryRequest, Page] = "session/history"
 	// SessionExport yields a session, and then its contents.
@@ -93,6 +95,14 @@ type Strand struct {
 type Presence struct {
 	Name string `json:"name"`
 	Role Role   `json:"role"`
+	// Again counts the person's other clients that are attached.
+	Again int `json:"again,omitempty"`
+}
+
+// ModelUsage is what a session has spent on one model, which is empty for an attempt that a crash interrupted.
+type ModelUsage struct {
+	Model  string        `json:"model"`
+	Totals record.Totals `json:"usage"`
 }
 
 // ContextRequest names a strand.

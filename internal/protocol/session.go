@@ -70,6 +70,8 @@ type CreateRequest struct {
 	// Env is the client's environment. Only the part that is not secret is stored.
 	Env     []string `json:"env"`
 	Options Options  `json:"options,omitzero"`
+	// Servers are the client's own MCP servers.
+	Servers []MCPServer `json:"servers,omitempty"`
 }
 
 // OpenRequest chooses a session to work in.
@@ -82,6 +84,8 @@ type OpenRequest struct {
 	// Env is the client's environment. Only the part that is not secret is stored.
 	Env     []string `json:"env"`
 	Options Options  `json:"options,omitzero"`
+	// Servers are the client's own MCP servers.
+	Servers []MCPServer `json:"servers,omitempty"`
 }
 
 // Options are stored with a session. One that is absent keeps its stored value.
@@ -149,6 +153,8 @@ type Session struct {
 	Mode   record.Mode  `json:"mode"`
 	OnAsk  record.OnAsk `json:"on_ask"`
 	Status Status       `json:"status"`
+	// Thinking is the level that was chosen for the session, if one was.
+	Thinking model.Thinking `json:"thinking,omitempty"`
 	// Activity is what it is doing now, in a few words.
 	Activity string `json:"activity,omitempty"`
 	// Loaded says that this server holds the session.

@@ -17,7 +17,7 @@ const (
 	Reply                 // what the model said, in Markdown
 	Reasoning             // what people may read of its reasoning
 	ToolCall              // a call, with its output and result
-	Asked                 // a question, with its answer once it has one
+	Asked                 // a question and its answer; it is in its thread only if no call is known to have asked
 	Notice                // a retry, a compaction, a rewind, a run's end, or a local message
 )
 
@@ -42,8 +42,9 @@ type Block struct {
 	Epoch        int
 	Live, Failed bool
 	// Gone marks a preview that has left its thread, since no entry came of it.
-	Gone   bool
-	Images int
+	Gone bool
+	// Images has the name of each, which may be empty.
+	Images []string
 	// Summary is one line on long reasoning. It may come some time after its entry.
 	Summary string
 
@@ -69,8 +70,9 @@ const (
 	CallFailed
 )
 
-// CallView is a call as people see it. All its text but ID and Args is [Safe].
+// CallView is a call as people see it. All its text but ID, Path and Args is [Safe].
 type CallView struct {
+	// Name is empty for a person's own command.
 	ID, Name string
 	// Title is the name and the argument that says most, and Summary sums up the result. Each is one line.
 	Title, Summary string
@@ -82,6 +84,8 @@ type CallView struct {
 	Diff   string
 	State  CallState
 	Args   json.RawMessage
+	// Questions are the [Asked] blocks of what the call has asked.
+	Questions []*Block
 	// Notices are what the jail has to tell the user.
 	Notices []string
 	// Details is the result's, as it was stored.

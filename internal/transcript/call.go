@@ -15,14 +15,13 @@ import (
 // call is a ToolCall block, with what decides its state until it has a result.
 type call struct {
 	*Block
-	output    stream
-	started   bool
-	questions []*Block
+	output  stream
+	started bool
 }
 
 func newCall(b *Block, m model.Call) *call {
 	b.Live, b.Call = true, &CallView{ID: m.ID, Name: Line(m.Name, width), Title: Call(m), Args: m.Args}
-	b.Call.Path = Safe(gjson.GetBytes(m.Args, "path").Str)
+	b.Call.Path = gjson.GetBytes(m.Args, "path").Str
 	return &call{Block: b}
 }
 
@@ -44,7 +43,7 @@ func (c *call) refresh() {
 }
 
 func (c *call) asking() bool {
-	return slices.ContainsFunc(c.questions, func(q *Block) bool { return q.Answer == nil })
+	return slices.ContainsFunc(c.Call.Questions, func(q *Block) bool { return q.Answer == nil })
 }
 
 func (c *call) finish(summary string, failed bool) {
@@ -63,7 +62,7 @@ func (c *call) settle(e record.Entry) {
 	view.Output, view.Details, view.Notices, c.Images = output, e.Details, notices(e), images(*e.Message)
 	view.Diff = Safe(gjson.GetBytes(e.Details, "diff").Str)
 	if path := gjson.GetBytes(e.Details, "path").Str; path != "" {
-		view.Path = Safe(path)
+		view.Path = path
 	}
 	c.finish(summary(e), e.Message.IsError)
 	if list, _ := todos(e); len(list) > 0 {
@@ -89,7 +88,7 @@ func todos(e record.Entry) ([]Todo, bool) {
 func asker(calls []*call, q record.Question) (best *call) {
 	most := -1
 	for _, c := range calls {
-		if !c.Live || c.Call.Name != q.Tool {
+		if !c.Live || c.Call.Name != q.Tool && gjson.GetBytes(c.Call.Args, "tool").Str != q.Tool {
 			continue
 		}
 		score := 0
@@ -106,11 +105,11 @@ func asker(calls []*call, q record.Question) (best *call) {
 	return best
 }
 
-func images(m model.Message) (n int) {
+func images(m model.Message) (names []string) {
 	for _, p := range m.Parts {
-		if p.Kind == model.PartImage {
-			n++
+		if p.Image != nil {
+			names = append(names, Line(p.Image.Name, width))
 		}
 	}
-	return n
+	return names
 }

@@ -34,6 +34,14 @@ func (c *Conversation) Role() protocol.Role { return c.role }
 // Oldest returns the entry that the next page of history ends before, and whether there is such a page.
 func (c *Conversation) Oldest() (id record.EntryID, more bool) { return c.first, c.more }
 
+// Asked returns the block of a question whose entry has been read, or nil.
+func (c *Conversation) Asked(question record.EntryID) *Block {
+	if n := c.nodes[question]; n != nil && n.kind == record.KindQuestion {
+		return n.blocks[0]
+	}
+	return nil
+}
+
 // Thread returns a strand's current branch. It is the same for as long as the conversation lasts.
 func (c *Conversation) Thread(strand string) *Thread {
 	if strand == "" {

@@ -17,12 +17,12 @@ func GoalStatus(g record.Goal) string {
 
 // Goal describes a goal, a line to each fact.
 func Goal(g record.Goal) []string {
-	status, tokens := GoalStatus(g), fmt.Sprint(g.Tokens)
+	status, tokens := GoalStatus(g), Number(g.Tokens)
 	if g.Cause != "" {
 		status += " (" + string(g.Cause) + "): " + g.Reason
 	}
 	if g.Budget > 0 {
-		tokens += fmt.Sprint(" of ", g.Budget)
+		tokens += " of " + Number(g.Budget)
 	}
 	return facts("Goal", g.Objective, "Check", g.Check, "Set by", g.Author, "Status", status, "Last found", g.Finding,
 		"Sent back", Count(g.Continuations, "time"), "Tokens", tokens)

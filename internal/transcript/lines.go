@@ -22,6 +22,9 @@ func Call(c model.Call) string {
 	if about, is := agentSubject(c); is {
 		return Line(c.Name+" "+about, width)
 	}
+	if about, is := serverCall(c); is {
+		return Line(about, width)
+	}
 	if action := gjson.GetBytes(c.Args, "action"); action.Type == gjson.String {
 		return Line(c.Name+" "+action.Str+" "+gjson.GetBytes(c.Args, "id").String(), width)
 	}

@@ -179,7 +179,8 @@ func (l *Live) compare(now protocol.State) {
 func present(these, those []protocol.Presence) (names []string) {
 	for _, p := range these {
 		name := Line(fmt.Sprintf("%s (%s)", p.Name, p.Role), width)
-		if !slices.Contains(those, p) && !slices.Contains(names, name) {
+		same := func(q protocol.Presence) bool { return q.Name == p.Name && q.Role == p.Role }
+		if !slices.ContainsFunc(those, same) && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

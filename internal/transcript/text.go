@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/dustin/go-humanize"
+
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -42,8 +44,11 @@ func Count[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return fmt.Sprint(n, " ", noun)
+	return Number(n) + " " + noun
 }
+
+// Number has its thousands set apart, as in 136,000.
+func Number[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
 // Cost says what is known of a cost. What is unknown is never shown as zero.
 func Cost(t record.Totals) string {
@@ -62,11 +67,11 @@ func Cost(t record.Totals) string {
 
 // Spending sums up tokens and cost.
 func Spending(t record.Totals) string {
-	text := fmt.Sprintf("%d tokens in", t.Usage.Prompt())
+	text := Number(t.Usage.Prompt()) + " tokens in"
 	if t.Usage.CacheRead+t.Usage.CacheWrite > 0 {
-		text += fmt.Sprintf(" (%d from cache, %d to it)", t.Usage.CacheRead, t.Usage.CacheWrite)
+		text += fmt.Sprintf(" (%s from cache, %s to it)", Number(t.Usage.CacheRead), Number(t.Usage.CacheWrite))
 	}
-	text += fmt.Sprintf(", %d out", t.Usage.Output)
+	text += ", " + Number(t.Usage.Output) + " out"
 	if t.Unmetered > 0 && t.Usage.Prompt() == 0 {
 		text = "usage unknown"
 	} else if t.Unmetered > 0 {
@@ -80,14 +85,14 @@ func Context(c record.Context) string {
 	if c.Used == 0 {
 		return "not measured until the next request"
 	}
-	text := fmt.Sprintf("about %d tokens", c.Used)
+	text := "about " + Count(c.Used, "token")
 	if c.Window > 0 {
-		text += fmt.Sprintf(" of %d", c.Window)
+		text += " of " + Number(c.Window)
 	}
 	var shares []string
 	for _, share := range c.Breakdown.Shares() {
 		if *share.Tokens > 0 {
-			shares = append(shares, fmt.Sprint(share.Name, " ", *share.Tokens))
+			shares = append(shares, share.Name+" "+Number(*share.Tokens))
 		}
 	}
 	if len(shares) == 0 {

@@ -3,7 +3,6 @@ package transcript
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
@@ -19,12 +18,15 @@ type Thread struct {
 	// These are as they stand at the leaf.
 	model string
 	todos []Todo
-	calls []*call
+	// todoAge counts the runs that have ended since todos was set.
+	todoAge int
+	calls   []*call
 
 	reasoning, reply draft
 	// strays are running calls, by index, whose reply is on a page that has not been read.
 	strays map[int]*call
-	locals map[*Block]*call
+	// locals are this client's commands that have no note yet, oldest first.
+	locals []local
 }
 
 // draft is part of the reply in flight. It has no block while it is blank.
@@ -48,51 +50,21 @@ func (t *Thread) Index(id BlockID) (int, bool) {
 // Todos is the latest task list among the entries that have been read.
 func (t *Thread) Todos() []Todo { return t.todos }
 
-// Local adds a notice that only this client sees.
-func (t *Thread) Local(text string, failed bool) *Block {
-	b := t.c.block(Notice)
-	b.Text, b.Failed, b.Time = tidy(text), failed, time.Now()
-	t.insert(len(t.blocks), b)
-	return b
-}
-
-// LocalCall adds a running command that only this client sees.
-func (t *Thread) LocalCall(title string) *Block {
-	b := t.Local("", false)
-	b.Kind, b.Live, b.Call = ToolCall, true, &CallView{Title: Line(title, 4*width), State: CallRunning}
-	if t.locals == nil {
-		t.locals = map[*Block]*call{}
-	}
-	t.locals[b] = &call{Block: b}
-	return b
-}
-
-// LocalOutput continues the output of a [Thread.LocalCall].
-func (t *Thread) LocalOutput(b *Block, text string) {
-	if call := t.locals[b]; call != nil {
-		call.print(text, false)
-		b.Version++
-	}
-}
-
-// LocalDone ends a [Thread.LocalCall].
-func (t *Thread) LocalDone(b *Block, summary string, failed bool) {
-	if call := t.locals[b]; call != nil {
-		call.finish(Line(summary, width), failed)
-		delete(t.locals, b)
-		b.Version++
-	}
-}
+// TodoAge counts the runs that have ended since the task list was last written.
+func (t *Thread) TodoAge() int { return t.todoAge }
 
 // land takes the strand's next entry.
 func (t *Thread) land(e record.Entry) {
 	n := t.c.fold(e, t.reasoning.block, t.reply.block)
-	if !withdrawn(e) {
+	if !withdrawn(e) && e.Kind != record.KindNotice { // either can come in the middle of a reply
 		t.void(&t.reasoning)
 		t.void(&t.reply)
 		if e.Kind == record.KindReply || e.Kind == record.KindEnd {
 			t.strays = nil
 		}
+	}
+	if command, ok := e.ShellCommand(); ok {
+		t.forgetLocal(command.Script)
 	}
 	if e.Parent != t.leaf {
 		t.move(e.Parent)
@@ -118,7 +90,11 @@ func (t *Thread) land(e record.Entry) {
 func (t *Thread) pass(n *node) []*Block {
 	before := t.model
 	if t.model = cmp.Or(n.model, t.model); n.todos != nil {
-		t.todos = *n.todos
+		t.todos, t.todoAge = *n.todos, 0
+	} else if n.kind == record.KindEnd {
+		t.todoAge += len(n.blocks)
+	} else if n.asker != nil {
+		return nil // its call shows it
 	} else if n.kind == record.KindReply {
 		t.calls = n.calls
 	} else if n.notice != nil && before != "" && before != t.model {
@@ -214,14 +190,18 @@ func (t *Thread) void(d *draft) {
 // drop takes a draft's block out of the thread, unless an entry has taken it over.
 func (t *Thread) drop(d *draft) {
 	if b := d.block; b != nil && b.Entry == 0 {
-		i := t.index[b.ID]
-		delete(t.index, b.ID)
-		t.blocks = slices.Delete(t.blocks, i, i+1)
-		t.reindex(i)
-		b.Live, b.Gone = false, true
-		t.c.touch(b)
+		t.remove(b)
 	}
 	d.block = nil
+}
+
+func (t *Thread) remove(b *Block) {
+	i := t.index[b.ID]
+	delete(t.index, b.ID)
+	t.blocks = slices.Delete(t.blocks, i, i+1)
+	t.reindex(i)
+	b.Live, b.Gone = false, true
+	t.c.touch(b)
 }
 
 func (t *Thread) insert(at int, b *Block) {

@@ -30,6 +30,8 @@ func (a *app) activity() (left, right string) {
 		right, stop = t.Accent.Render("↓ more below · esc"), ""
 	case s.observing():
 		stop = ""
+	case a.dialog == nil && a.composer.Hidden() != "":
+		right = t.Dim.Render(a.composer.Hidden())
 	}
 	switch session := s.State().Session; {
 	case a.flash != "":
@@ -85,6 +87,14 @@ func (s *session) doing(now time.Time) string {
 	return "Thinking"
 }
 
+// todoRows gives a task list room during the run that wrote it, a line until the next has ended, and then none.
+func todoRows(age, room int) int {
+	if age == 0 {
+		return room
+	}
+	return max(0, 2-age)
+}
+
 // todoLines shows a list that has open items, from the first of those, in at most rows lines.
 func todoLines(t theme.Theme, todos []transcript.Todo, width, rows int) (lines []string) {
 	first, done := -1, 0
@@ -125,7 +135,9 @@ func (a *app) queueLines(rows int) (lines []string) {
 	}
 	for _, q := range strand.Queue {
 		how := "queued"
-		if strand.Open == "" {
+		if q.Aside {
+			how = "noted"
+		} else if strand.Open == "" {
 			how = "held"
 		} else if q.Run == "" {
 			how = "steering"

@@ -11,9 +11,10 @@ import (
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 
-	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
+	"github.com/heddle-agent/heddle/internal/tui/command"
 	"github.com/heddle-agent/heddle/internal/tui/composer"
 	"github.com/heddle-agent/heddle/internal/tui/pager"
 	"github.com/heddle-agent/heddle/internal/tui/theme"
@@ -56,7 +57,7 @@ type app struct {
 
 func newApp(ctx context.Context, config Config) *app {
 	a := &app{Config: config, ctx: ctx, session: newSession("")}
-	a.theme = theme.New(isDark(config.getenv("HEDDLE_THEME"), config.getenv("COLORFGBG")), config.getenv("NO_COLOR") == "")
+	a.theme = config.palette(isDark(config.getenv("HEDDLE_THEME"), config.getenv("COLORFGBG")))
 	a.pager = pager.New(a.theme)
 	a.pager.SetThread(a.session.thread())
 	var history []string
@@ -72,6 +73,10 @@ func newApp(ctx context.Context, config Config) *app {
 		a.composer.Restore(config.First)
 	}
 	return a
+}
+
+func (c Config) palette(dark bool) theme.Theme {
+	return theme.New(dark, c.getenv("NO_COLOR") == "").Fit(colorprofile.Env(c.Environ))
 }
 
 // isDark guesses at the background, for use until the terminal says.
@@ -108,19 +113,10 @@ func (a *app) attempt(work func() error) tea.Cmd {
 	}
 }
 
-// request makes a request of which only a failure is news.
-func request[P, R any](a *app, method protocol.Method[P, R], params P) tea.Cmd {
-	conn := a.link.conn
-	return a.attempt(func() error {
-		_, err := method.Call(a.ctx, conn, params)
-		return err
-	})
-}
-
 func (a *app) say(text string) { a.session.thread().Local(transcript.Safe(text), false) }
 
 func (a *app) complain(err error) {
-	a.session.thread().Local(transcript.Safe(err.Error()), true)
+	a.session.thread().Local(transcript.Safe(command.Advice(err.Error(), a.session.id)), true)
 	a.pager.Bottom()
 }
 
@@ -184,7 +180,7 @@ func (a *app) handle(msg tea.Msg) tea.Cmd {
 	case tea.WindowSizeMsg:
 		a.width, a.height = msg.Width, msg.Height
 	case tea.BackgroundColorMsg:
-		a.theme = theme.New(msg.IsDark(), a.theme.Color)
+		a.theme = a.palette(msg.IsDark())
 		a.pager.SetTheme(a.theme)
 		a.composer.SetTheme(a.theme)
 	case tea.FocusMsg:

@@ -32,6 +32,8 @@ type dialog struct {
 	held *tea.KeyPressMsg
 	// front says that the user has turned to the dialog from a draft, and busy that the answer is on its way.
 	front, busy bool
+	// turned says that the last key was the one that did so.
+	turned bool
 	// reply is where words are being written, and send takes them.
 	reply *composer.Model
 	send  func(text string) tea.Cmd
@@ -42,6 +44,14 @@ type option struct {
 	key, label string
 	consents   bool
 	do         func() tea.Cmd
+}
+
+// The keys of two options of an approval.
+const alwaysKey, whyKey = "a", "r"
+
+// unread says whether an option has to wait for the body to be paged to its end, where what "always" grants is.
+func (d *dialog) unread(o option) bool {
+	return o.consents && (d.mustRead || o.key == alwaysKey) && !d.body.read
 }
 
 func (a *app) show(d *dialog) tea.Cmd {
@@ -61,8 +71,8 @@ func (d *dialog) write(a *app, placeholder string, send func(string) tea.Cmd) te
 // update acts on a key or a paste that is the dialog's, and says whether it is.
 func (d *dialog) update(a *app, msg tea.Msg) (tea.Cmd, bool) {
 	key, isKey := msg.(tea.KeyPressMsg)
-	name, held := "", d.held
-	if d.held = nil; isKey {
+	name, held, turned := "", d.held, d.turned
+	if d.held, d.turned = nil, false; isKey {
 		name = key.String()
 	}
 	text := !isKey || key.Text != ""
@@ -75,20 +85,22 @@ func (d *dialog) update(a *app, msg tea.Msg) (tea.Cmd, bool) {
 		return d.edit(a, msg, name), true
 	case !d.hasFocus(a):
 		if d.front = name == "esc" && !a.composer.Completing(); d.front {
+			d.turned = true
 			return a.hold(repeat), true
 		}
 		return nil, false
-	case !a.guard.open() && name == "enter":
+	case !a.guard.open() && (name == "enter" || name == "esc"):
 		return a.hold(repeat), true
 	case name == "up" || name == "down":
 		d.at = (d.at + map[string]int{"up": len(d.options) - 1, "down": 1}[name]) % len(d.options)
 		return nil, true
-	case !a.guard.open():
-		d.front = d.front && !text
-		return nil, false
-	case text && held == nil && d.find(name) >= 0:
+	case text && held == nil && d.find(name) >= 0 && (a.guard.open() || turned):
 		d.at, d.held = d.find(name), &key
 		return nil, true
+	case text && d.front && d.words == nil:
+		return d.stray(a, held, msg), true
+	case !a.guard.open() && !d.front:
+		return nil, false
 	case text:
 		return d.passOn(a, held, msg), true
 	case name == "enter":
@@ -108,10 +120,19 @@ func (d *dialog) find(key string) int {
 	return -1
 }
 
+// stray takes text that is no choice, and that must not join the draft which the user has put aside.
+func (d *dialog) stray(a *app, held *tea.KeyPressMsg, msg tea.Msg) tea.Cmd {
+	if o := d.options[d.at]; held != nil && o.key == whyKey {
+		return tea.Batch(o.do(), d.reply.Update(msg))
+	}
+	d.at, a.flash = 0, "Choose with one key, then enter. Ctrl+c goes back to your draft."
+	return a.hold(settle)
+}
+
 // passOn gives text to whatever is written in, with the key that was held back.
 func (d *dialog) passOn(a *app, held *tea.KeyPressMsg, msg tea.Msg) tea.Cmd {
 	to := a.typed
-	if d.at, d.front = 0, false; d.words != nil {
+	if d.at = 0; d.words != nil {
 		d.write(a, "Your answer", d.words)
 		to = d.reply.Update
 	}
@@ -123,7 +144,7 @@ func (d *dialog) passOn(a *app, held *tea.KeyPressMsg, msg tea.Msg) tea.Cmd {
 
 func (d *dialog) choose(a *app) tea.Cmd {
 	o := d.options[d.at]
-	if o.consents && d.mustRead && !d.body.read {
+	if d.unread(o) {
 		d.body.by(d.body.page())
 		return a.hold(repeat)
 	}
@@ -194,7 +215,7 @@ func (d *dialog) foot(a *app, height int) (v panel) {
 	case len(d.options) == 0:
 	case !ready:
 		v.add("")
-	case d.options[d.at].consents && d.mustRead && !d.body.read && d.body.overflows():
+	case d.unread(d.options[d.at]) && d.body.overflows():
 		v.indent("  ", hints(t, a.width-2, "↑↓", "choose", "enter", "read on", "esc", "refuse")...)
 	default:
 		v.indent("  ", hints(t, a.width-2, "↑↓", "choose", "enter", "confirm", "esc", "refuse")...)

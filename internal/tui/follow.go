@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/heddle-agent/heddle/internal/client"
 	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -70,7 +72,7 @@ func (a *app) ended(err error) tea.Cmd {
 
 func (a *app) apply(u protocol.Update) tea.Cmd {
 	s := a.session
-	was := s.State().Session
+	was, jobs := s.State().Session, s.State().Jobs
 	s.Apply(u)
 	if u.Event != nil {
 		if e := u.Event.Entry; e != nil {
@@ -86,6 +88,9 @@ func (a *app) apply(u protocol.Update) tea.Cmd {
 		was.Status, was.Mode = "", ""
 	}
 	state, t := s.State(), a.target()
+	for _, job := range lostJobs(jobs, state.Jobs) {
+		a.say("warning: job " + job.ID + " was lost when the daemon stopped: " + transcript.Line(job.Command, 100))
+	}
 	if state.Session.Mode != was.Mode {
 		s.mode = state.Session.Mode
 	}
@@ -96,6 +101,13 @@ func (a *app) apply(u protocol.Update) tea.Cmd {
 	a.pager.SetProject(state.Session.Workspace)
 	a.pager.SetViewer(a.link.you, len(others(state.Present, a.link.you)) > 0)
 	return tea.Batch(cmds...)
+}
+
+// lostJobs returns the jobs that were running, and have gone with their daemon.
+func lostJobs(before, now []record.Job) []record.Job {
+	return slices.DeleteFunc(slices.Clone(now), func(job record.Job) bool {
+		return job.Status != record.JobLost || !slices.ContainsFunc(before, func(was record.Job) bool { return was.ID == job.ID && was.Status == record.JobRunning })
+	})
 }
 
 func (a *app) arrived(snapshot *protocol.Snapshot, first bool) tea.Cmd {

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
+
+	"github.com/heddle-agent/heddle/internal/protocol"
 )
 
 const keyTable = `enter            Send, or steer the run
@@ -20,13 +22,15 @@ ctrl+o           Expand or fold all calls and reasoning
 shift+up  down   Move among them; enter expands one
 ctrl+s  ctrl+t   Switch session, or strand
 mouse            Scroll, click to expand, drag to copy (/mouse)
-ctrl+c           Clear the draft; twice, quit
+ctrl+c           Clear the draft, or stop the run; again, quit
 ctrl+d  ctrl+z   Quit, leaving work running; suspend`
 
 func (a *app) key(msg tea.KeyPressMsg) tea.Cmd {
 	leaving := a.leaving
 	a.flash, a.leaving = "", false
 	switch msg.String() {
+	case "alt+esc": // two that came together
+		msg = tea.KeyPressMsg{Code: tea.KeyEscape}
 	case "ctrl+z":
 		return tea.Suspend
 	case "ctrl+c":
@@ -48,14 +52,34 @@ func (a *app) interrupt(again bool) tea.Cmd {
 	case a.dialog != nil && a.dialog.reply != nil:
 		a.dialog.reply = nil
 		return a.hold(settle)
+	case a.dialog != nil && a.dialog.front:
+		a.dialog.front = false
+		return a.hold(settle)
+	case a.composer.StopSearch():
+		return nil
 	}
+	stop, drafted := a.abortRequest(), !a.composer.Empty()
 	a.composer.Clear()
-	a.leaving, a.flash = true, "Press ctrl+c again to quit."
-	if a.session.shown().Open != "" {
-		a.flash = "Press ctrl+c again to quit and leave it running; esc stops it."
+	switch {
+	case drafted && (stop != nil || a.session.stopShell != nil):
+		a.flash = "Press ctrl+c again to stop the run. Up brings back the draft."
+	case a.session.stopShell != nil:
+		a.session.stopShell()
+	case stop != nil:
+		// Only once the server has it, since quitting would cancel the request.
+		return async(func() (protocol.None, error) { return protocol.None{}, stop() }, func(_ protocol.None, err error) tea.Cmd {
+			if a.report(err); a.composer.Empty() {
+				a.mayLeave()
+			}
+			return nil
+		})
+	default:
+		a.mayLeave()
 	}
 	return a.hold(settle)
 }
+
+func (a *app) mayLeave() { a.leaving, a.flash = true, "Press ctrl+c again to quit." }
 
 // input gives a key or a paste to whatever is in front.
 func (a *app) input(msg tea.Msg) tea.Cmd {
@@ -114,6 +138,11 @@ func (a *app) shortcutKey(key string) (tea.Cmd, bool) {
 		return tea.ClearScreen, true
 	case "shift+tab":
 		return a.enter(chore{cycle: true}), true
+	case "tab":
+		if a.session.shown().Open != "" || len(a.outbox) > 0 || strings.HasPrefix(a.composer.Value(), "/") {
+			return nil, false
+		}
+		a.flash = "Enter sends, and @ completes a file's name. Tab queues during a run."
 	case "esc":
 		if !a.browsing && a.pager.Following() {
 			return a.abort(), true

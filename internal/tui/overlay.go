@@ -27,30 +27,43 @@ func (a *app) closeOverlay() tea.Cmd {
 	return a.hold(settle) // a question may have come meanwhile
 }
 
-// page is text to read, with keys that act on it.
+// page is text to read, and what can be done about it. As in a dialog, a key only
+// chooses, Enter acts, and other text goes on to the composer.
 type page struct {
 	command.Page
 	body scroll
+	// chosen is the action that Enter would do, and held the key that chose it, in case that starts a word.
+	chosen *command.Action
+	held   tea.KeyPressMsg
 }
 
 func (p *page) update(a *app, msg tea.Msg) tea.Cmd {
-	key, ok := msg.(tea.KeyPressMsg)
-	if p.body.move(msg) || !ok {
+	if _, mouse := msg.(tea.MouseMsg); p.body.move(msg) || mouse {
 		return nil
 	}
-	for _, action := range p.Actions {
-		if key.String() == action.Key && a.guard.open() {
-			return tea.Batch(a.closeOverlay(), a.perform(action.Do, a.report))
-		}
-	}
-	switch key.String() {
-	case "esc", "q":
+	key, isKey := msg.(tea.KeyPressMsg)
+	name := key.String()
+	i := slices.IndexFunc(p.Actions, func(action command.Action) bool { return action.Key == name })
+	switch {
+	case name == "esc" || name == "q" && p.chosen == nil:
 		return a.closeOverlay()
-	case "space":
+	case name == "enter" && p.chosen != nil && a.guard.open():
+		return tea.Batch(a.closeOverlay(), a.perform(p.chosen.Do, a.report))
+	case name == "enter":
+		return a.hold(repeat)
+	case name == "backspace":
+		p.chosen = nil
+	case name == "space" && p.chosen == nil:
 		p.body.by(p.body.page())
-		return nil
+	case i >= 0 && p.chosen == nil:
+		p.chosen, p.held = &p.Actions[i], key
+	case isKey && key.Text == "":
+	case p.chosen != nil:
+		return tea.Batch(a.closeOverlay(), a.typed(p.held), a.typed(msg))
+	default:
+		return tea.Batch(a.closeOverlay(), a.typed(msg))
 	}
-	return a.hold(repeat)
+	return nil
 }
 
 func (p *page) lines(t theme.Theme, width int) []string {
@@ -93,8 +106,13 @@ func (p *page) view(a *app, height int) (v panel) {
 		keys = append(keys, action.Key, action.Label)
 	}
 	foot := hints(a.theme, a.width-2, append(keys, "esc", "close")...)
-	if len(keys) > 0 && !a.guard.open() { // as in a dialog, keys are offered only once they are taken
+	if p.chosen != nil {
+		line := a.theme.Accent.Bold(true).Render("❯ " + p.chosen.Label)
+		if a.guard.open() { // as in a dialog, Enter is offered only once it is taken
+			line += a.theme.Dim.Render(" · ") + strings.Join(hints(a.theme, a.width-2, "enter", "confirm", "backspace", "back"), " ")
+		}
 		clear(foot)
+		foot[0] = ansi.Truncate(line, a.width-2, "…")
 	}
 	p.body.layOut(a.theme, a.width-3, p.lines)
 	v.add(rule(a.theme, a.theme.Title.Render(p.Title), a.width))

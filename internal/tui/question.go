@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -113,22 +114,22 @@ func (a *app) questionDialog(id string, q record.Pending) *dialog {
 		if mayAllow(role, q) {
 			d.options = append(d.options, option{"y", "Allow once", true, give(record.Answer{Allow: true})})
 			if q.Keeps != "" {
-				d.options = append(d.options, option{"a", "Allow always, in this session", true, give(record.Answer{Allow: true, Remember: true})})
+				d.options = append(d.options, option{alwaysKey, "Allow always, in this session", true, give(record.Answer{Allow: true, Remember: true})})
 			}
 		}
-		d.options = append(d.options, option{"n", "Deny", false, d.refuse}, option{"r", "Deny, and say why", false, func() tea.Cmd {
+		d.options = append(d.options, option{"n", "Deny", false, d.refuse}, option{whyKey, "Deny, and say why", false, func() tea.Cmd {
 			return d.write(a, "What should it do instead?", func(text string) tea.Cmd { return answer(record.Answer{Text: text}) })
 		}})
 	}
 	return d
 }
 
-// questionLines shows all that a person is asked to decide. What consent grants comes before
-// the action, which may be too long for the screen.
+// questionLines shows all that a person is asked to decide. The rights that any consent
+// grants come before the action, which may be too long for the screen.
 func questionLines(t theme.Theme, q record.Pending, role protocol.Role, width int) []string {
 	var v panel
 	for line := range strings.SplitSeq(strings.TrimSpace(q.Text), "\n") {
-		v.wrap(t.Text, transcript.Exact(line), width)
+		v.wrap(t.Text, spelled(line, q.Words), width)
 	}
 	// The line-mode client's words, so that a right reads the same everywhere.
 	for _, line := range transcript.Question(record.Pending{Question: record.Question{Rights: q.Rights}})[1:] {
@@ -136,8 +137,6 @@ func questionLines(t theme.Theme, q record.Pending, role protocol.Role, width in
 	}
 	if role == protocol.Operator && !mayAllow(role, q) {
 		v.wrap(t.Dim, "Only the owner or a delegate may allow that.", width)
-	} else if q.Keeps != "" {
-		v.wrap(t.Dim, `"Always" lets it `+transcript.Exact(q.Keeps), width)
 	}
 	for i, choice := range q.Choices {
 		// An option has only one line.
@@ -145,12 +144,33 @@ func questionLines(t theme.Theme, q record.Pending, role protocol.Role, width in
 			v.wrap(t.Dim, text, width)
 		}
 	}
-	if q.Action == "" {
-		return v.lines
+	if q.Action != "" {
+		v.add("")
+		v.add(actionLines(t, q.Question, width)...)
 	}
-	if v.add(""); q.Form == record.FormDiff {
-		return append(v.lines, render.Diff(t, exactDiff(q.Action), width)...)
+	if q.Keeps != "" && mayAllow(role, q) {
+		v.add("")
+		v.wrap(t.Dim, `"Always" lets it `+spelled(q.Keeps, false), width)
 	}
+	return v.lines
+}
+
+// spelled is a line of a question, in which a name that Heddle has quoted reads as it does everywhere else.
+func spelled(line string, free bool) string {
+	if i := strings.IndexByte(line, '"'); i >= 0 && !free {
+		quoted, _ := strconv.QuotedPrefix(line[i:])
+		if name, err := strconv.Unquote(quoted); err == nil && !strings.ContainsAny(name, `"\`) {
+			line = line[:i+1] + name + line[i+len(quoted)-1:]
+		}
+	}
+	return transcript.Exact(line)
+}
+
+func actionLines(t theme.Theme, q record.Question, width int) []string {
+	if q.Form == record.FormDiff {
+		return render.Diff(t, exactDiff(q.Action), width)
+	}
+	var v panel
 	for line := range strings.SplitSeq(q.Action, "\n") {
 		// Cut where the line is full, so that no space is lost, and mark what is not a line of its own.
 		gutter := "│ "

@@ -214,13 +214,25 @@ func (a *app) takeBack() (tea.Cmd, bool) {
 
 // abort stops the user's own command, or else the shown strand's run.
 func (a *app) abort() tea.Cmd {
-	s := a.session
-	if s.stopShell != nil {
-		s.stopShell()
-	} else if run := s.shown().Open; run != "" && s.attached && !s.observing() {
-		return request(a, protocol.RunAbort, protocol.AbortRequest{Mutation: a.target().mutation(), Run: run})
+	if a.session.stopShell != nil {
+		a.session.stopShell()
+	} else if stop := a.abortRequest(); stop != nil {
+		return a.attempt(stop)
 	}
 	return nil
+}
+
+// abortRequest returns what stops the shown strand's run, or nil if there is none that the user can stop.
+func (a *app) abortRequest() func() error {
+	s, t := a.session, a.target()
+	req := protocol.AbortRequest{Mutation: t.mutation(), Run: s.shown().Open}
+	if req.Run == "" || !s.attached || s.observing() {
+		return nil
+	}
+	return func() error {
+		_, err := protocol.RunAbort.Call(a.ctx, t.conn, req)
+		return err
+	}
 }
 
 // shell runs a command of the user's, and shows its output as it comes.
@@ -237,7 +249,7 @@ func (a *app) shell(line string) (tea.Cmd, error) {
 	}
 	ctx, stop := context.WithCancel(s.life)
 	s.stopShell = stop
-	block := thread.LocalCall("! " + transcript.Line(line, 200))
+	block := thread.LocalCall(line)
 	req := protocol.ShellRequest{StrandRef: t.strand(s.strand), Command: line}
 	a.pager.Bottom()
 	return stream(s.life, func(send func(piece)) {

@@ -74,6 +74,11 @@ func (a *app) status() string {
 	if names := others(state.Present, a.link.you); len(names) > 0 {
 		add(6, t.Accent, "with "+strings.Join(names, ", "))
 	}
+	for _, p := range state.Present {
+		if p.Name == a.link.you && p.Again > 0 {
+			add(6, t.Accent, transcript.Count(p.Again+1, "client"))
+		}
+	}
 	add(1, t.Dim, state.Session.Branch)
 
 	var texts []string
@@ -111,7 +116,7 @@ func fullness(c record.Context) string {
 	case c.Window == 0:
 		return fmt.Sprintf("context %.1fk", float64(c.Used)/1000)
 	}
-	return fmt.Sprintf("context %d%%", (100*c.Used+c.Window-1)/c.Window)
+	return fmt.Sprintf("context %d%%", max(1, (100*c.Used+c.Window/2)/c.Window))
 }
 
 // others names those who are here besides the user.

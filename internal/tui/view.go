@@ -18,6 +18,7 @@ func (a *app) View() tea.View {
 		v.MouseMode = tea.MouseModeNone
 	}
 	if a.width < 20 || a.height < 6 {
+		v.Content = ansi.Truncate("Too small: needs 20x6", a.width, "")
 		return v
 	}
 	var bottom panel
@@ -57,7 +58,7 @@ func (a *app) top(height int) (v panel) {
 
 // bottom is all between the conversation and the status line.
 func (a *app) bottom() (v panel) {
-	t, d, input := a.theme, a.dialog, a.inputBox()
+	t, d, thread, input := a.theme, a.dialog, a.session.thread(), a.inputBox()
 	left, right := a.activity()
 	if d != nil {
 		v.add(ends(left, right, a.width))
@@ -69,7 +70,7 @@ func (a *app) bottom() (v panel) {
 	} else {
 		if a.height-len(input.lines) >= 12 {
 			v.add("")
-			v.add(todoLines(t, a.session.thread().Todos(), a.width, a.height/8)...)
+			v.add(todoLines(t, thread.Todos(), a.width, todoRows(thread.TodoAge(), a.height/8))...)
 			v.add(a.queueLines(a.height / 8)...)
 		}
 		if right != "" {

@@ -33,7 +33,7 @@ func Fit(parts []model.Part, side int) ([]model.Part, error) {
 			if err != nil {
 				return nil, err
 			}
-			parts[i].Image = &fitted.Image
+			parts[i].Image, fitted.Name = &fitted.Image, p.Image.Name
 		}
 	}
 	return parts, nil

@@ -21,6 +21,8 @@ type grant struct {
 	Untimed bool   `json:"untimed,omitempty"`
 	// File can be changed with no question.
 	File string `json:"file,omitempty"`
+	// Tool is another program's, and can be called with no question.
+	Tool string `json:"tool,omitempty"`
 }
 
 // basis is a [record.Question.Basis]: what consent depends on besides the action.
@@ -31,13 +33,14 @@ type basis struct {
 	File   string `json:"file,omitempty"`
 	Before string `json:"before,omitempty"`
 	After  string `json:"after,omitempty"`
+	Tool   string `json:"tool,omitempty"`
 }
 
 // offering completes a question with its basis, and with what it offers to remember.
 func offering(q record.Question, b basis) *record.Question {
 	text, _ := json.Marshal(b) // a plain struct cannot fail
 	q.Basis = string(text)
-	q.Keeps = keptBy(q).String()
+	q.Keeps = keptBy(q).offer()
 	return &q
 }
 
@@ -60,6 +63,7 @@ func keptBy(q record.Question) (g grant) {
 	} else if b.Exact {
 		g.File = b.File
 	}
+	g.Tool = b.Tool
 	return g
 }
 
@@ -69,12 +73,19 @@ func personal(r record.Right) bool { return r.Guarded || r.Kind == record.RightU
 
 // String says what the grant allows, and is empty if that is nothing.
 func (g grant) String() string {
+	script := fmt.Sprintf("%.200q", g.Script)
+	if script != strconv.Quote(g.Script) {
+		script += "..."
+	}
+	return g.describe(script)
+}
+
+// offer is String for the question itself, which shows the command whole.
+func (g grant) offer() string { return g.describe("this command") }
+
+func (g grant) describe(script string) string {
 	var all []string
 	if g.Script != "" {
-		script := fmt.Sprintf("%.200q", g.Script)
-		if script != strconv.Quote(g.Script) {
-			script += "..."
-		}
 		all = append(all, fmt.Sprintf("run exactly %s in %q", script, g.Dir))
 		if g.Untimed {
 			all[0] += " with no time limit"
@@ -82,6 +93,9 @@ func (g grant) String() string {
 	}
 	if g.File != "" {
 		all = append(all, fmt.Sprintf("change the file %q", g.File))
+	}
+	if g.Tool != "" {
+		all = append(all, "call "+g.Tool+" with any arguments")
 	}
 	if len(g.Rights) > 0 {
 		all = append(all, list(g.Rights))

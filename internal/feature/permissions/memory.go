@@ -74,7 +74,7 @@ func (p *Permissions) Remember(q record.Question, a record.Answer, at time.Time)
 	switch {
 	case !a.Allow:
 		return heddle.Op{}, fmt.Errorf("%w: it is a refusal; use a deny rule", ErrOnceOnly)
-	case q.Keeps == "" || q.Keeps != g.String():
+	case q.Keeps == "" || q.Keeps != g.offer():
 		return heddle.Op{}, fmt.Errorf("%w: the question is asked each time; allow it once", ErrOnceOnly)
 	case a.Digest != q.Digest:
 		return heddle.Op{}, fmt.Errorf("%w: it is for another question", heddle.ErrStale)

@@ -1,4 +1,4 @@
-// Package shell runs the commands that people type themselves, and tells the model of them at its next request.
+// Package shell runs the commands that people type themselves, and adds each to its strand as a note.
 package shell
 
 import (
@@ -14,9 +14,8 @@ import (
 )
 
 const (
-	featureName = "shell"
-	maxScript   = 64 << 10
-	maxRunning  = 16
+	maxScript  = 64 << 10
+	maxRunning = 16
 )
 
 // ErrStopped means that a command was ended from outside.
@@ -37,7 +36,6 @@ type Shell struct {
 	facts   *heddle.Facts
 
 	mu      sync.Mutex
-	ledger  ledger
 	running map[*Process]bool
 }
 
@@ -46,7 +44,7 @@ func New(config Config) *Shell { return &Shell{config: config, running: map[*Pro
 
 // Feature ties the shell to its session.
 func (s *Shell) Feature() heddle.Feature {
-	return heddle.Feature{Name: featureName, Open: s.open, BeforeRequest: s.tell}
+	return heddle.Feature{Name: record.ShellAuthor, Open: s.open}
 }
 
 // Command is what a person typed.
@@ -87,7 +85,10 @@ func (s *Shell) Start(ctx context.Context, c Command, commit func(...heddle.Op) 
 	if err != nil {
 		return nil, err
 	}
-	it, head := item{ID: rand.Text(), Strand: c.Strand, After: strand.Leaf}, heading(c.Author, s.config.Redact(c.Script))
+	id := rand.Text()
+	report := func(output, ending string) news {
+		return news{c.Strand, s.config.Redact(record.ShellCommand{Author: c.Author, Script: s.config.Redact(c.Script), Output: output, Ending: ending}.String())}
+	}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -95,19 +96,18 @@ func (s *Shell) Start(ctx context.Context, c Command, commit func(...heddle.Op) 
 		return nil, record.Invalidf("%d commands are running already; stop one first", maxRunning)
 	}
 	// What is stored first is what the model reads if nothing else ever is.
-	next := s.ledger.begin(it)
-	if err := commit(s.facts.Bind(heddle.Put(ledgerKey, next), heddle.Put(it.key(), head+cutShort))); err != nil {
+	if err := commit(s.facts.Bind(heddle.Put(begunPrefix+id, report("", cutShort)))); err != nil {
 		return nil, err
 	}
 	ctx, stop := context.WithCancel(ctx)
 	p := &Process{stop: stop, done: make(chan struct{})}
-	s.ledger, s.running[p] = next, true
+	s.running[p] = true
 	go func() {
 		defer close(p.done)
 		defer stop()
-		command := workspace.Command{Key: it.ID, Strand: c.Strand, Script: c.Script, Dir: strand.Config.Dir, ReadOnly: c.ReadOnly}
+		command := workspace.Command{Key: id, Strand: c.Strand, Script: c.Script, Dir: strand.Config.Dir, ReadOnly: c.ReadOnly}
 		p.out, p.err = files.Run(ctx, command, workspace.Streams{Progress: progress})
-		failure := s.end(p, it, head+s.config.Redact(outcome(p.out, p.err)))
+		failure := s.end(p, report(outcome(p.out, p.err)).tell(begunPrefix+id))
 		if p.out.Interrupted {
 			p.err = ErrStopped
 		}
@@ -116,11 +116,12 @@ func (s *Shell) Start(ctx context.Context, c Command, commit func(...heddle.Op) 
 	return p, nil
 }
 
-func (s *Shell) end(p *Process, it item, text string) error {
+func (s *Shell) end(p *Process, ops []heddle.Op) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.running, p)
-	return s.settle([]item{it}, heddle.Put(it.key(), text))
+	_, err := s.facts.Commit(ops...)
+	return err
 }
 
 // Running counts the commands that have not ended.

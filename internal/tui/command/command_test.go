@@ -37,7 +37,7 @@ func TestEveryCommandInANewSession(t *testing.T) {
 	w := newWorld(t)
 	for line, mention := range map[string]string{
 		"/diff": "no file", "/tree": "no conversation", "/resume": "Nothing is unfinished", "/compact": "nothing to compact", "/context": "not measured",
-		"/cost": "$0.00", "/permissions": "No approval", "/jobs": "no jobs", "/copy": "no answer", "/sessions": "no session yet",
+		"/cost": "spent nothing", "/permissions": "No approval", "/jobs": "no jobs", "/copy": "no answer", "/sessions": "no session yet",
 	} {
 		w.has(w.run(line).Notice, mention)
 	}
@@ -94,7 +94,7 @@ func TestSessionsAndRename(t *testing.T) {
 	w.asking("true")
 	items, err := list.Pick.Refresh(t.Context())
 	w.must(err)
-	w.has(items[0].Badge, "asking (Run this command")
+	w.is(items[0].Badge, "asking")
 }
 
 func TestModelThinkingAndProfile(t *testing.T) {
@@ -146,7 +146,7 @@ func TestStrands(t *testing.T) {
 	w.is(w.state().Strands[1].Config, record.StrandConfig{Model: "anthropic/other", Tools: []string{"grep"}})
 	w.is(w.state().Session.Model, "anthropic/test")
 	w.is(labels(w.run("/tree")), "hello\naside\nyou are here")
-	w.has(w.run("/cost").Page.Text, "This session: 300 tokens in", "main: 200 tokens in", "side: 100 tokens in")
+	w.has(w.run("/cost").Page.Text, "in all       300", "strand main  200", "strand side  100")
 }
 
 func TestModeAndPermissions(t *testing.T) {
@@ -182,9 +182,9 @@ func TestResume(t *testing.T) {
 func TestContextCostAndCompact(t *testing.T) {
 	w := newWorld(t)
 	w.ask("one", "two")
-	w.has(w.run("/cost").Notice, "200 tokens in, 20 out", "cost unknown")
+	w.has(w.run("/cost").Page.Text, "test    200  0       0         20   cost unknown", "Not priced: 2 requests")
 	w.has(w.run("/context").Page.Text, "The model reads about", "system", "tools", "█", "compacted at")
-	w.has(w.run("/compact").Notice, "Compacting")
+	w.is(w.run("/compact").Notice, "")
 	w.settle()
 	w.is(do(w, protocol.SessionContext, protocol.ContextRequest{Ref: w.env.ref()}).Checkpoint > 0, true)
 }

@@ -38,7 +38,7 @@ const (
 	Diff
 )
 
-// Action is a key that closes its page and does something.
+// Action is chosen by a key and done by Enter, which closes its page.
 type Action struct {
 	// Key is one lower-case letter.
 	Key, Label string

@@ -20,7 +20,11 @@ func diff(ctx context.Context, env Env, _ string) (Result, error) {
 	if len(lines) == 0 {
 		return Result{Notice: "The session has changed no file."}.unless(err)
 	}
-	return Result{Page: &Page{Title: "Changes to " + transcript.Count(len(changes.Files), "file"), Text: strings.Join(lines, "\n"), Form: Diff}}, nil
+	title := "Changes"
+	if len(changes.Files) > 0 {
+		title += " to " + transcript.Count(len(changes.Files), "file")
+	}
+	return Result{Page: &Page{Title: title, Text: strings.Join(lines, "\n"), Form: Diff}}, nil
 }
 
 func rewind(ctx context.Context, env Env, entry string) (Result, error) {
@@ -52,6 +56,7 @@ func preview(ctx context.Context, env Env, req protocol.RewindRequest) (Result, 
 	if err != nil {
 		return Result{}, err
 	}
+	plan.Refusal = Advice(plan.Refusal, env.Session)
 	page := &Page{Title: "Rewind", Text: planText(req, plan), Form: Diff}
 	offer := func(key, label string, conversation, files bool) {
 		req, plan := req, plan
@@ -93,6 +98,9 @@ func planText(req protocol.RewindRequest, plan protocol.Rewound) string {
 		plan.Input = strings.Join(lines[:maxQuoted], "\n") + "\n…"
 	}
 	lines := transcript.RewindPlan(req, plan, false)
+	if !req.Undo && plan.To != 0 { // the terminal shows no entry's number
+		lines[0] = "The conversation goes back."
+	}
 	if files := len(plan.Files.Files) + len(plan.Files.Uncovered); files > 0 {
 		lines = slices.Insert(lines, len(lines)-files, "")
 	}
@@ -109,7 +117,12 @@ func planText(req protocol.RewindRequest, plan protocol.Rewound) string {
 
 func apply(ctx context.Context, env Env, req protocol.RewindRequest, shown protocol.Rewound) (Result, error) {
 	did, err := client.Rewind(ctx, env.Conn, req, shown)
-	text := transcript.Rewound(req, did) + "; /undo takes that back"
+	text := "/undo takes that back"
+	if req.Undo {
+		text = transcript.Rewound(req, did) + "; " + text
+	} else if !req.Conversation { // or else its entry says so
+		text = "the files were rewound; " + text
+	}
 	if transcript.LeavesConflicts(req, did) {
 		text += "\nthe files in conflict were left alone"
 	}

@@ -25,6 +25,15 @@ func resume(ctx context.Context, env Env, _ string) (Result, error) {
 	return Result{}, err
 }
 
+func stop(_ context.Context, env Env, _ string) (Result, error) {
+	page := &Page{Title: "Stop", Text: "This aborts the runs of every strand, ends the session's jobs, and cancels the schedules that are not configured."}
+	env.offer(page, protocol.Operator, "x", "stop them all", func(ctx context.Context) (Result, error) {
+		_, err := protocol.SessionStop.Call(ctx, env.Conn, env.mutation())
+		return notice("The session is stopped.").unless(err)
+	})
+	return Result{Page: page}, nil
+}
+
 func compact(ctx context.Context, env Env, _ string) (Result, error) {
 	strand, err := env.strand(ctx)
 	if err != nil || strand.Leaf == 0 {
@@ -35,7 +44,7 @@ func compact(ctx context.Context, env Env, _ string) (Result, error) {
 	if _, err = protocol.RunCompact.Call(ctx, env.Conn, env.strandRef()); strand.Open != "" {
 		return Result{Notice: "The history will be compacted before the run's next request."}.unless(err)
 	}
-	return Result{Notice: "Compacting the history…"}.unless(err)
+	return Result{}, err
 }
 
 func showContext(ctx context.Context, env Env, _ string) (Result, error) {
@@ -47,24 +56,11 @@ func showContext(ctx context.Context, env Env, _ string) (Result, error) {
 	lines := []string{"The model reads " + transcript.Context(record.Context{Used: c.Used, Window: c.Window}) + ".", ""}
 	for _, share := range c.Breakdown.Shares() {
 		if tokens := *share.Tokens; tokens > 0 {
-			lines = append(lines, fmt.Sprintf("%-14s %7d  %s", share.Name, tokens, strings.Repeat("█", min(bar, max(1, bar*tokens/c.Used)))))
+			lines = append(lines, fmt.Sprintf("%-14s %9s  %s", share.Name, transcript.Number(tokens), strings.Repeat("█", min(bar, max(1, bar*tokens/c.Used)))))
 		}
 	}
 	if c.Threshold > 0 {
-		lines = append(lines, "", fmt.Sprintf("The history is compacted at %d, or by /compact.", c.Threshold))
+		lines = append(lines, "", fmt.Sprintf("The history is compacted at %s, or by /compact.", transcript.Number(c.Threshold)))
 	}
 	return Result{Page: &Page{Title: "Context", Text: strings.Join(lines, "\n")}}, nil
-}
-
-func cost(ctx context.Context, env Env, _ string) (Result, error) {
-	state, err := env.state(ctx)
-	total := "This session: " + transcript.Spending(state.Session.Totals)
-	if len(state.Strands) < 2 {
-		return Result{Notice: total}.unless(err)
-	}
-	lines := []string{total, ""}
-	for _, s := range state.Strands {
-		lines = append(lines, transcript.Line(s.Name, width)+": "+transcript.Spending(s.Totals))
-	}
-	return Result{Page: &Page{Title: "Cost", Text: strings.Join(lines, "\n")}}, nil
 }

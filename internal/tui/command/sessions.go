@@ -13,6 +13,7 @@ import (
 
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
+	"github.com/heddle-agent/heddle/record"
 )
 
 // maxSessions bounds a list that is read again each second.
@@ -46,10 +47,15 @@ func sessions(ctx context.Context, env Env, args string) (Result, error) {
 	}, empty)
 }
 
-// activity is empty for a session that needs no second look.
+// activity is a word or two, and empty for a session that needs no second look.
 func activity(s protocol.Session) string {
-	if s.Activity == "" && (s.Status == protocol.Idle || s.Status == "completed") {
-		return ""
+	switch s.Status {
+	case protocol.Idle, protocol.Status(record.Completed):
+		return transcript.Line(s.Activity, 20)
+	case protocol.Running:
+		s.Activity = transcript.Line(s.Activity, 12)
+	default:
+		s.Activity = ""
 	}
 	return transcript.Status(s)
 }

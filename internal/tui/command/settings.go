@@ -53,7 +53,10 @@ func chooseModel(ctx context.Context, env Env, args string) (Result, error) {
 	case word == "":
 		return listModels(ctx, env, strand.Config.Model)
 	case !own:
-		return env.reopen(ctx, protocol.Options{Model: &args}, "")
+		// A new assembly would end the session's jobs, which a model of the strand's own leaves running.
+		if r, err := env.reopen(ctx, protocol.Options{Model: &args}, ""); protocol.CodeOf(err) != protocol.CodeConflict || strand.Open != "" {
+			return r, err
+		}
 	}
 	if strand.Config.Model, err = args, env.lend(ctx); err == nil {
 		_, err = protocol.StrandConfigure.Call(ctx, env.Conn, protocol.StrandRequest{StrandRef: env.strandRef(), Config: strand.Config})
@@ -91,12 +94,13 @@ func listModels(ctx context.Context, env Env, own string) (Result, error) {
 
 func thinking(ctx context.Context, env Env, name string) (Result, error) {
 	if name == "" {
+		state, err := env.state(ctx)
 		p := Pick{Title: "Thinking level", Choose: func(ctx context.Context, name string) (Result, error) { return thinking(ctx, env, name) }}
-		p.Items = []Item{{ID: "default", Label: "default", Detail: "as the model is configured"}}
+		p.Items = []Item{{ID: "default", Label: "default", Detail: "as the model is configured", Current: state.Session.Thinking == ""}}
 		for _, level := range []model.Thinking{model.ThinkingOff, model.ThinkingLow, model.ThinkingMedium, model.ThinkingHigh} {
-			p.Items = append(p.Items, Item{ID: string(level), Label: string(level)})
+			p.Items = append(p.Items, Item{ID: string(level), Label: string(level), Current: state.Session.Thinking == level})
 		}
-		return Result{Pick: &p}, nil
+		return Result{Pick: &p}.unless(err)
 	}
 	var level model.Thinking
 	if err := level.UnmarshalText([]byte(name)); err != nil {

@@ -2,6 +2,7 @@
 package composer
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -44,6 +45,8 @@ type Model struct {
 	history history
 	menu    menu
 	images  []*attachment
+	// aside is the draft, while a search of the history has its place.
+	aside *edit.Buffer
 
 	placeholder      string
 	width, maxHeight int
@@ -59,23 +62,24 @@ func New(config Config) *Model {
 }
 
 // Value is the draft's text, with long pastes in full.
-func (m *Model) Value() string { return m.draft.Value() }
+func (m *Model) Value() string { return cmp.Or(m.aside, &m.draft).Value() }
 
 // SetValue replaces the draft's text, which undo brings back.
 func (m *Model) SetValue(text string) {
+	m.StopSearch()
 	m.menu.close()
 	m.draft.Set(text)
 }
 
-// Clear drops the draft's text and images.
+// Clear drops the draft's images and its text, which Up brings back.
 func (m *Model) Clear() {
+	m.history.add(m.Value())
 	m.SetValue("")
 	m.images = nil
-	m.history.leave()
 }
 
 // Empty reports whether there is neither text nor an image.
-func (m *Model) Empty() bool { return m.draft.Shown() == "" && len(m.images) == 0 }
+func (m *Model) Empty() bool { return m.draft.Shown() == "" && len(m.images) == 0 && m.aside == nil }
 
 // Completing reports whether a menu is open, in which case Esc, Tab and the arrows are the composer's.
 func (m *Model) Completing() bool { return m.menu.kind != closed }
@@ -89,7 +93,7 @@ func (m *Model) Restore(s Submit) {
 	m.SetValue(text + since)
 	var images []*attachment
 	for _, part := range s.Images {
-		images = append(images, ready("image", part.Image))
+		images = append(images, ready(cmp.Or(part.Image.Name, "image"), part.Image))
 	}
 	m.images = append(images, m.images...)
 }

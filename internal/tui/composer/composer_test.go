@@ -171,7 +171,7 @@ func TestHugePaste(t *testing.T) {
 	r.paste(huge)
 	r.write(" ok")
 	r.press("up", "down")
-	r.wantView("› see [pasted: 600000 lines, 5.4 MB] ok")
+	r.wantView("› see [pasted: 600,000 lines, 5.4 MB] ok")
 	r.press("enter")
 	r.wantSent("see "+huge+" ok", 0)
 }
@@ -215,4 +215,17 @@ func BenchmarkKey(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestASearchOrAClearLosesNoDraft(t *testing.T) {
+	r := newRig(t, composer.Config{History: []string{"work"}})
+	r.write("mine")
+	r.press("ctrl+r")
+	r.write("wor")
+	r.wantView("› wor", "❯ work")
+	r.press("esc")
+	r.wantValue("mine")
+	r.Clear()
+	r.press("up")
+	r.wantValue("mine")
 }

@@ -46,6 +46,7 @@ func ready(name string, image *model.Image) *attachment {
 func pending(name string, read func() (picture.Picture, error)) *attachment {
 	return &attachment{name: name, loading: true, wait: sync.OnceValues(func() (*model.Image, error) {
 		p, err := read()
+		p.Name = name
 		return &p.Image, err
 	})}
 }

@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/heddle-agent/heddle/internal/tui/edit"
 	"github.com/heddle-agent/heddle/internal/tui/picker"
 )
 
@@ -48,6 +49,7 @@ func (m *Model) menuKey(name string) (cmd tea.Cmd, taken bool) {
 	m.menu.eager = false
 	switch name {
 	case "esc":
+		m.StopSearch()
 		m.menu.close()
 	case "up", "ctrl+p", "shift+tab":
 		m.menu.list.Step(-1)
@@ -80,7 +82,7 @@ func (m *Model) choose(item picker.Item, run bool) tea.Cmd {
 	case files:
 		return m.chooseFile(item.ID)
 	}
-	m.draft.Set(item.ID)
+	m.SetValue(item.ID)
 	return nil
 }
 
@@ -99,8 +101,10 @@ func (m *Model) suggest() tea.Cmd {
 	return nil
 }
 
-// searchHistory opens a menu of past inputs, for which the draft is the query.
+// searchHistory opens a menu of past inputs, and puts the draft aside to take a query.
 func (m *Model) searchHistory() {
+	m.aside, m.draft = new(m.draft), edit.Buffer{}
+	m.SetWidth(m.width)
 	m.menu.close()
 	m.menu.kind, m.menu.note = pastInputs, "Nothing in the history matches"
 	var items []picker.Item
@@ -112,5 +116,15 @@ func (m *Model) searchHistory() {
 		seen[text] = true
 	}
 	m.menu.list.Show(items, "")
-	m.menu.list.Filter(m.draft.Shown())
+}
+
+// StopSearch closes a search of the history, gives back the draft, and reports whether there was one.
+func (m *Model) StopSearch() bool {
+	if m.aside == nil {
+		return false
+	}
+	m.draft, m.aside = *m.aside, nil
+	m.SetWidth(m.width)
+	m.menu.close()
+	return true
 }

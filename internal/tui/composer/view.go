@@ -3,7 +3,9 @@ package composer
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/internal/tui/edit"
 	"github.com/heddle-agent/heddle/internal/tui/theme"
 )
@@ -41,7 +43,7 @@ func (m *Model) View() []string {
 		lines[0] += m.dim("Search history")
 	case m.draft.Shown() == "":
 		lines[0] += m.dim(m.placeholder)
-	case m.draft.Shown() == m.draft.Sigil:
+	case m.draft.HasSigil() && m.draft.Shown() == m.draft.Sigil:
 		lines[0] += m.dim("Run a shell command")
 	}
 	if len(m.images) > 0 {
@@ -51,6 +53,16 @@ func (m *Model) View() []string {
 		return append(lines, "  "+m.dim(m.menu.note))
 	}
 	return append(lines, m.menu.list.View(m.config.Theme, m.width, min(menuRows, max(m.maxHeight, 3)))...)
+}
+
+// Hidden says in a few words what the view does not: that it is a search, or how long a draft is that does not fit.
+func (m *Model) Hidden() string {
+	if m.aside != nil {
+		return "searching earlier inputs · esc back"
+	} else if m.draft.Rows() > m.maxHeight {
+		return transcript.Count(strings.Count(m.Value(), "\n")+1, "line") + " in the draft"
+	}
+	return ""
 }
 
 // Cursor is the caret's cell within the view.

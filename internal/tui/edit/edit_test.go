@@ -81,7 +81,7 @@ func TestLongInsertionsAreOneCharacter(t *testing.T) {
 	b.Insert(first)
 	b.Insert("\n")
 	b.Insert(second)
-	if got, want := rows(&b), []string{"[pasted: 9000 lines, 54 kB]", "[pasted: 1 line, 50 kB]"}; !slices.Equal(got, want) {
+	if got, want := rows(&b), []string{"[pasted: 9,000 lines, 54 kB]", "[pasted: 1 line, 50 kB]"}; !slices.Equal(got, want) {
 		t.Fatalf("got %q", got)
 	}
 	for _, step := range []struct{ keys, want string }{

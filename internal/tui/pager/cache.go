@@ -42,7 +42,7 @@ func (m *Model) sheet(block int) *sheet {
 	s, form := m.cache.sheets[b.ID], form{b.Epoch, b.Live, m.allOpen != m.toggled[b.ID]}
 	switch {
 	case s != nil && s.form == form && s.version == b.Version:
-	case s != nil && s.form == form && b.Live && s.stream != nil:
+	case s != nil && s.form == form && b.Live && s.stream != nil && s.answers == answers(b):
 		s.version = b.Version
 		s.stream.Grow(streamed(b))
 	default:

@@ -88,8 +88,8 @@ func (m *Model) inputHead(b *transcript.Block, folded bool) (rows []render.Row) 
 	if m.named(b.Author) {
 		about = append(about, span(b.Author+"  ", m.ink.Title))
 	}
-	if b.Images > 0 {
-		about = append(about, span("["+transcript.Count(b.Images, "image")+"]", m.ink.Dim))
+	for _, name := range b.Images {
+		about = append(about, span("[▣ "+cmp.Or(name, "image")+"] ", m.ink.Dim))
 	}
 	if len(about) > 0 {
 		rows = m.set(frame{back: f.back}, []render.Row{render.Clip(m.room(f), about...)})
@@ -117,18 +117,36 @@ func (m *Model) callHead(b *transcript.Block, folded bool) []render.Row {
 	title := []render.Span{span(name, render.Bold), span(strings.TrimRight(" "+subject, " "), "")}
 	// An error that its line cannot hold goes below it, and not in both places.
 	explained := b.Failed && c.Output != "" && !strings.Contains(m.summed(glyph, summary, title...)[0].Text(), c.Output)
+	asked, answer := len(c.Questions) > 0, (*record.Answer)(nil)
+	if asked {
+		answer = c.Questions[len(c.Questions)-1].Answer
+	}
 	switch code := gjson.GetBytes(c.Details, "exit_code"); {
-	case explained && typed(b):
+	case typed(b):
+		if m.named(b.Author) {
+			summary.Text += " · by " + b.Author
+		}
+	case asked && answer == nil: // the dialog has the question
+		if glyph, summary = span("?", m.ink.Warn+render.Bold), span("waiting", m.ink.Warn); c.Name == "ask" {
+			title = title[:1]
+		}
+	case asked && !answer.Void && (c.Name == "ask" || !answer.Allow && b.Failed && !code.Exists()): // the result only says so again
+		summary, explained, asked = m.verdict(*answer), false, false
 	case explained && code.Exists():
 		summary.Text = "exit " + strconv.FormatInt(code.Int(), 10)
 	case explained:
 		summary.Text = "failed"
 	case c.Diff != "":
 		summary.Text = tally(c.Diff)
-	case c.Name == "ask" && !b.Failed: // its question and answer are the next block
-		title, summary.Text = title[:1], ""
+	}
+	status := "\n[exit code " + strings.TrimPrefix(summary.Text, "exit ") + "]"
+	if asked && answer != nil {
+		summary.Text = strings.TrimSuffix(m.verdict(*answer).Text+" · "+summary.Text, " · ")
 	}
 	rows := m.summed(glyph, summary, title...)
+	for _, q := range c.Questions {
+		rows = append(rows, m.words(q.Answer)...)
+	}
 	for _, notice := range c.Notices {
 		f := frame{bar: true}
 		rows = append(rows, m.set(f, render.Wrap(m.room(f), span(notice, m.ink.Warn)))...)
@@ -138,7 +156,7 @@ func (m *Model) callHead(b *transcript.Block, folded bool) []render.Row {
 	case c.Diff != "":
 		rows = append(rows, m.diffStart(c)...)
 	case c.State == transcript.CallRunning || explained:
-		rows = append(rows, m.outputEnd(strings.TrimSuffix(c.Output, "\n[exit code "+strings.TrimPrefix(summary.Text, "exit ")+"]"))...)
+		rows = append(rows, m.outputEnd(strings.TrimSuffix(c.Output, status))...)
 	}
 	return rows
 }
@@ -178,12 +196,16 @@ func (m *Model) askedHead(b *transcript.Block) []render.Row {
 		return m.summed(span("?", m.ink.Warn+render.Bold), span("waiting", m.ink.Warn), question)
 	}
 	question.Pen = m.ink.Dim
-	rows := m.summed(span("?", m.ink.Dim), m.verdict(*b.Answer), question)
-	if b.Answer.Text != "" {
-		f := frame{bar: true}
-		rows = append(rows, m.set(f, render.Wrap(m.room(f), span(transcript.Line(b.Answer.Text, glance), "")))...)
+	return append(m.summed(span("?", m.ink.Dim), m.verdict(*b.Answer), question), m.words(b.Answer)...)
+}
+
+// words shows what a person wrote in an answer, if anything.
+func (m *Model) words(a *record.Answer) []render.Row {
+	if a == nil || a.Text == "" {
+		return nil
 	}
-	return rows
+	f := frame{bar: true}
+	return m.set(f, render.Wrap(m.room(f), span(transcript.Line(a.Text, glance), "")))
 }
 
 func (m *Model) verdict(a record.Answer) render.Span {

@@ -119,7 +119,7 @@ func TestEachKindOfBlockIsShown(t *testing.T) {
 	got := s.screen()
 	for _, want := range []string{
 		"  ada", "❯ The retry test", "▸ Note from ada", "▸ Thought  Looking", "✓ fs_read retry.go  2 lines\n", "✗ bash",
-		"│ FAIL", "? Run this command?  allowed by ada", "9 -     return rand", "↻ attempt 1 of 5", "in 2s", "● bash", "pkg8",
+		"│ FAIL", "./retry  allowed by ada · failed", "9 -     return rand", "↻ attempt 1 of 5", "in 2s", "● bash", "pkg8",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)

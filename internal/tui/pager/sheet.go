@@ -24,6 +24,7 @@ const (
 type sheet struct {
 	form
 	version  int
+	answers  int
 	sections []section
 	// stream is the section that grows while the block is live.
 	stream *render.Document
@@ -76,6 +77,16 @@ func streamed(b *transcript.Block) string {
 	return b.Text
 }
 
+// answers grows when a call asks a question, and when that is answered.
+func answers(b *transcript.Block) (n int) {
+	if b.Call != nil {
+		for _, q := range b.Call.Questions {
+			n += q.Version
+		}
+	}
+	return n
+}
+
 func expandable(b *transcript.Block) bool {
 	switch b.Kind {
 	case transcript.Reply, transcript.Notice:
@@ -90,7 +101,7 @@ func expandable(b *transcript.Block) bool {
 func typed(b *transcript.Block) bool { return b.Call.Name == "" }
 
 func (m *Model) newSheet(b *transcript.Block, f form) *sheet {
-	s, aside := &sheet{form: f, version: b.Version}, frame{bar: true, pen: m.ink.Dim}
+	s, aside := &sheet{form: f, version: b.Version, answers: answers(b)}, frame{bar: true, pen: m.ink.Dim}
 	switch {
 	case b.Kind == transcript.Reply:
 		s.stream = s.add(render.NewMarkdown(b.Text), frame{})
@@ -106,14 +117,7 @@ func (m *Model) newSheet(b *transcript.Block, f form) *sheet {
 		}
 	case !f.open:
 	case b.Kind == transcript.Asked:
-		lines := transcript.Question(*b.Question)
-		for i := range lines {
-			lines[i] = strings.TrimPrefix(strings.TrimPrefix(lines[i], "? "), "│ ")
-		}
-		if b.Answer != nil {
-			lines = append(lines, transcript.Answer(*b.Answer))
-		}
-		s.add(plain(strings.Join(lines, "\n")), frame{bar: true})
+		s.add(plain(exchange(b)), frame{bar: true})
 	case b.Kind == transcript.Reasoning:
 		s.stream = s.add(render.NewMarkdown(b.Text), aside)
 	default:
@@ -122,7 +126,27 @@ func (m *Model) newSheet(b *transcript.Block, f form) *sheet {
 	return s
 }
 
+// exchange is the whole of a question, and its answer.
+func exchange(b *transcript.Block) string {
+	lines := transcript.Question(*b.Question)
+	for i := range lines {
+		lines[i] = strings.TrimPrefix(strings.TrimPrefix(lines[i], "? "), "│ ")
+	}
+	if b.Answer != nil {
+		lines = append(lines, transcript.Answer(*b.Answer))
+	}
+	return strings.Join(lines, "\n")
+}
+
 func (m *Model) addCall(s *sheet, c *transcript.CallView) {
+	for _, q := range c.Questions {
+		question := *q
+		if c.Diff != "" { // which is shown next
+			question.Question = new(*q.Question)
+			question.Question.Action = ""
+		}
+		s.add(plain(exchange(&question)), frame{bar: true, pen: m.ink.Dim})
+	}
 	if c.Diff != "" {
 		s.add(render.NewDiff(c.Diff, c.Path), frame{})
 		return
@@ -164,7 +188,7 @@ func (m *Model) noticeFrame(b *transcript.Block) frame {
 		glyph, pen = "■", m.ink.Warn
 	case b.Outcome != nil:
 		glyph = ""
-	case b.Entry == 0 && strings.HasPrefix(b.Text, "warning: "):
+	case b.Entry == 0 && strings.HasPrefix(b.Text, "warning: "), b.Source == record.KindNotice:
 		glyph, pen = "!", m.ink.Warn
 	case b.Source == record.KindRetry:
 		glyph, pen = "↻", m.ink.Warn

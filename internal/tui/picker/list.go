@@ -108,7 +108,7 @@ const gap = 2
 func (c columns) fit(width int) columns {
 	room := max(width-gap-c.current, 0)
 	if c.badge > 0 {
-		c.badge = min(c.badge+gap, room/3)
+		c.badge = min(c.badge+gap, room/2)
 	}
 	room -= c.badge
 	if c.detail > 0 {
@@ -138,7 +138,7 @@ func (l *List) row(t theme.Theme, at int, widths columns) string {
 	return cell(t.Accent, pointer, gap) +
 		cell(t.Good, current, widths.current) +
 		l.label(e, base, t.Title.Inherit(base), widths.label) +
-		cell(t.Dim, spaces(min(gap, widths.detail))+edit.Clip(e.Detail, widths.detail-gap), widths.detail) +
+		cell(t.Dim, spaces(min(gap, widths.detail))+shorten(e.Detail, widths.detail-gap), widths.detail) +
 		cell(t.Accent, spaces(widths.badge-edit.Width(badge))+badge, widths.badge)
 }
 
@@ -173,6 +173,14 @@ func (l *List) label(e entry, plain, marked lipgloss.Style, width int) string {
 	}
 	flush(len(text))
 	return line.String() + plain.Render(spaces(width-edit.Width(text)))
+}
+
+// shorten drops the last of a detail's parts, since half of an id or a time is of no use.
+func shorten(detail string, width int) string {
+	for edit.Width(detail) > width && strings.Contains(detail, " · ") {
+		detail = detail[:strings.LastIndex(detail, " · ")]
+	}
+	return edit.Clip(detail, width)
 }
 
 func clipStart(text string, width int) string {

@@ -11,7 +11,7 @@ import (
 
 // NewCode returns a document of source code, or of plain text if the language is empty or unknown.
 func NewCode(language, text string) *Document {
-	f := &codeFormat{layout: func(p painter, text string, width int) []Row { return p.source(language, text, width) }}
+	f := &codeFormat{layout: func(p painter, text string, width int) []Row { return p.source(language, text, width, Span{}) }}
 	return newDocument(text, f, f.layout)
 }
 
@@ -44,7 +44,7 @@ type painter struct {
 	colours *colours
 }
 
-func (p painter) source(language, text string, width int) []Row {
+func (p painter) source(language, text string, width int, mark Span) []Row {
 	if text == "" {
 		return nil
 	}
@@ -52,7 +52,7 @@ func (p painter) source(language, text string, width int) []Row {
 	if c.language != language || c.text != text[:whole] {
 		c.language, c.text, c.tokens = language, text[:whole], syntax.Tokens(language, text[:whole], &c.budget)
 	}
-	rows := Wrap(width, append(p.spans(c.tokens), p.highlight(language, text[whole:])...)...)
+	rows := wrap(width, mark, append(p.spans(c.tokens), p.highlight(language, text[whole:])...))
 	if whole == len(text) {
 		return rows[:len(rows)-1]
 	}

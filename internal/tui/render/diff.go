@@ -1,9 +1,12 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/heddle-agent/heddle/internal/transcript"
 )
 
 // NewDiff returns a document of a unified diff. If the reader already knows the file, its name is not repeated.
@@ -89,6 +92,9 @@ func (f *diffFormat) step(line string) (kind diffKind, number int) {
 
 func (f *diffFormat) open(name string) diffKind {
 	name, _, _ = strings.Cut(name, "\t")
+	if raw, err := strconv.Unquote(name); err == nil && name[0] == '"' {
+		name = raw
+	}
 	f.hunks = 0
 	if name == f.file {
 		return diffHidden
@@ -137,7 +143,7 @@ func (f diffFormat) layout(p painter, text string, width int) (rows []Row) {
 			if later {
 				rows = append(rows, Row{})
 			}
-			rows = append(rows, Wrap(width, Span{f.file, Bold})...)
+			rows = append(rows, Wrap(width, Span{transcript.Exact(f.file), Bold})...)
 		case diffGap:
 			rows = append(rows, Row{Margin: Clip(width, Span{spaces(f.digits-1) + "⋮", p.Dim}).Spans})
 		case diffRemark:
@@ -172,7 +178,7 @@ func (f diffFormat) text(p painter, line string, number, width int) []Row {
 	Indent(rows, Span{" " + string(f.sign) + " ", sign}, Span{Text: "   "})
 	none := Span{Text: spaces(f.digits)}
 	if number > 0 {
-		Indent(rows, Span{fmt.Sprintf("%*d", f.digits, number), p.Dim}, none)
+		Indent(rows, Span{fmt.Sprintf("%*d", f.digits, number), cmp.Or(sign, p.Dim)}, none)
 	} else {
 		Indent(rows, none, none)
 	}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/yuin/goldmark/ast"
@@ -21,7 +22,9 @@ func (g page) inline(spans []Span, parent ast.Node, p Pen) []Span {
 				spans = append(g.inline(append(spans, Span{"`", p}), n, p), Span{"`", p})
 			}
 		case *ast.Emphasis:
-			if n.Level == 1 {
+			if name := g.dunder(n); name != "" {
+				spans = append(spans, Span{name, p})
+			} else if n.Level == 1 {
 				spans = g.inline(spans, n, p+Italic)
 			} else {
 				spans = g.inline(spans, n, p+Bold)
@@ -47,6 +50,20 @@ func (g page) inline(spans []Span, parent ast.Node, p Pen) []Span {
 	return spans
 }
 
+// dunder returns a name such as __init__, which Markdown would make bold.
+func (g page) dunder(n *ast.Emphasis) string {
+	first, starts := n.FirstChild().(*ast.Text)
+	last, ends := n.LastChild().(*ast.Text)
+	if n.Level != 2 || !starts || !ends || first.Segment.Start < g.lead+2 || g.src[first.Segment.Start-1] != '_' {
+		return ""
+	}
+	name := string(g.src[first.Segment.Start:last.Segment.Stop])
+	if strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
+		return ""
+	}
+	return "__" + name + "__"
+}
+
 func (g page) text(n *ast.Text) string {
 	value := g.src[min(max(n.Segment.Start, g.lead), n.Segment.Stop):n.Segment.Stop]
 	if g.lead > 0 && n.Segment.Stop <= g.lead && g.inTable(n) {
@@ -57,6 +74,8 @@ func (g page) text(n *ast.Text) string {
 		return strings.ReplaceAll(string(value), `\|`, "|")
 	case n.IsRaw():
 		return strings.ReplaceAll(string(value), "\n", " ")
+	case bytes.Contains(value, []byte("<br")) && g.inTable(n): // a cell has no other way to break a line
+		return strings.NewReplacer("<br>", "\n", "<br/>", "\n", "<br />", "\n").Replace(unescape(value))
 	case n.SoftLineBreak(), n.HardLineBreak():
 		return unescape(value) + "\n"
 	}

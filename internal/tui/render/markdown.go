@@ -133,20 +133,23 @@ func (g page) codeBlock(n ast.Node, language string, width int) []Row {
 	if whole := strings.TrimRight(code, "`"); strings.HasSuffix(whole, "\n") {
 		code = whole
 	}
-	margin := Span{Text: "  "}
+	margin := Span{"▏ ", g.Border}
 	return inset(margin, margin, width, func(width int) []Row {
 		if language == "diff" || language == "patch" {
 			return g.patch(code, width)
 		}
-		return g.source(language, code, width)
+		return g.source(language, code, width, g.more())
 	})
 }
+
+// more marks the rest of a line of code.
+func (g page) more() Span { return Span{"↪ ", g.Dim} }
 
 // patch colours a diff that someone wrote by hand, whose headers cannot be trusted to number it.
 func (g page) patch(code string, width int) (rows []Row) {
 	pens := map[byte]Pen{'+': g.added, '-': g.removed, '@': g.Dim}
 	for line := range strings.Lines(code) {
-		rows = append(rows, Wrap(width, Span{strings.TrimSuffix(line, "\n"), pens[line[0]]})...)
+		rows = append(rows, wrap(width, g.more(), []Span{{strings.TrimSuffix(line, "\n"), pens[line[0]]}})...)
 	}
 	return rows
 }

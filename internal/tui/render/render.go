@@ -30,11 +30,11 @@ func Plain(text string, width int) []string {
 	return NewCode("", text).lines(&Ink{}, width)
 }
 
-// Nearby shortens the quoted paths of a question that are in the project at root. A quoted command stays exact.
+// Nearby shortens the quoted paths of a question that are in the project at root.
 func Nearby(question, root string) string {
 	if len(root) < 2 {
 		return question
 	}
 	quoted := " " + strings.TrimSuffix(strconv.Quote(root), `"`)
-	return strings.NewReplacer(` exactly "`, ` exactly "`, quoted+`"`, " this project", quoted+"/", ` "./`).Replace(question)
+	return strings.NewReplacer(quoted+`"`, " this project", quoted+"/", ` "./`).Replace(question)
 }

@@ -30,7 +30,7 @@ func TestMarkdown(t *testing.T) {
 		{"&#27;[2J &amp; \\&amp; `&amp;`", 40, "␛[2J & &amp; `&amp;`"},
 		{"3. a\n3. b\n   - [x] c\n\n4. d", 40, "3. a\n4. b\n   ◦ [x] c\n\n5. d"},
 		{"> a\n>\n> b\n\n---", 10, "│ a\n│ \n│ b\n\n──────────"},
-		{"```\n\ta\n``", 40, "      a"},
+		{"```\n\ta\n``", 40, "▏     a"},
 		{table, 40, "Name  Count\n───────────\n你好      7"},
 		{"So:\na|b\n:-:|-\n`x\\|y`|\\|", 40, "So:\n\n  a    b\n────────\n`x|y`  |"},
 		{"a|b\n-|-|-", 40, "a|b\n-|-|-"},
@@ -145,12 +145,31 @@ func TestCodeIsHighlighted(t *testing.T) {
 
 func TestNearby(t *testing.T) {
 	for text, want := range map[string]string{
-		`Change "/p/a.go"?`:                 `Change "./a.go"?`,
-		`Change "/px/a.go"?`:                `Change "/px/a.go"?`,
-		`run exactly "/p/x \"/p\"" in "/p"`: `run exactly "/p/x \"/p\"" in this project`,
+		`Change "/p/a.go"?`:  `Change "./a.go"?`,
+		`Change "/px/a.go"?`: `Change "/px/a.go"?`,
+		`Run it in "/p"?`:    `Run it in this project?`,
 	} {
 		if got := Nearby(text, "/p"); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+}
+
+func TestWhatMarkdownWouldLose(t *testing.T) {
+	for text, want := range map[string]string{
+		"__init__.py, __post_init__ and __bold words__":   "__init__.py, __post_init__ and\nbold words",
+		"| a |\n|---|\n| x<br>y |":                        "a\n───\nx\ny",
+		"```\n    one two three four five six seven\n```": "▏     one two three four five\n▏     ↪ six seven",
+	} {
+		if got := stripped(Markdown(theme.New(true, true), text, 30)); got != want {
+			t.Errorf("%q:\n%s\nwant:\n%s", text, got, want)
+		}
+	}
+}
+
+func TestADiffNamesAnOddFileAsAllElseDoes(t *testing.T) {
+	got := stripped(Diff(theme.New(true, true), "--- \"a/e\\033\\nx\"\n+++ \"b/e\\033\\nx\"\n@@ -0,0 +1 @@\n+a\n", 40))
+	if !strings.HasPrefix(got, "e⟨U+001B⟩⟨U+000A⟩x\n") {
+		t.Errorf("got:\n%s", got)
 	}
 }

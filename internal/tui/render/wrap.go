@@ -8,7 +8,10 @@ import (
 
 // Wrap lays spans out in rows of at most width cells, and at least one row. All content passes through here, which is
 // where it is made safe.
-func Wrap(width int, spans ...Span) []Row {
+func Wrap(width int, spans ...Span) []Row { return wrap(width, Span{}, spans) }
+
+// wrap starts each row that goes on from another with mark, if there is one, under its line's indent.
+func wrap(width int, mark Span, spans []Span) []Row {
 	var rows []Row
 	var line []Span
 	for _, s := range spans {
@@ -23,17 +26,21 @@ func Wrap(width int, spans ...Span) []Row {
 			if !more {
 				break
 			}
-			rows, line, s.Text = wrapLine(rows, line, width), nil, rest
+			rows, line, s.Text = wrapLine(rows, line, width, mark), nil, rest
 		}
 	}
-	return wrapLine(rows, line, width)
+	return wrapLine(rows, line, width, mark)
 }
 
-func wrapLine(rows []Row, line []Span, width int) []Row {
+func wrapLine(rows []Row, line []Span, width int, mark Span) []Row {
 	text := join(line)
+	indent := text[:len(text)-len(strings.TrimLeft(text, " \t"))]
 	for wrapped := false; ; wrapped = true {
 		row := Row{Wrapped: wrapped}
-		end, next := fit(text, width)
+		if wrapped && mark.Text != "" && width >= 2*narrowest {
+			row.Margin = []Span{{Text: spaces(min(Width(Span{Text: indent}), width/3))}, mark}
+		}
+		end, next := fit(text, width-Width(row.Margin...))
 		row.Spans, line = split(line, end)
 		if row.space = text[end:next]; end == 0 && next > 0 && text[0] != ' ' {
 			row.Margin = []Span{{Text: "…"}} // One character is wider than the whole row.

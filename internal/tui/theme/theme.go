@@ -3,7 +3,10 @@
 // It keeps the terminal's own background and text colour, and tints only what needs telling apart.
 package theme
 
-import "charm.land/lipgloss/v2"
+import (
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/colorprofile"
+)
 
 // Theme is a set of styles. None has a size, padding or border.
 type Theme struct {
@@ -64,4 +67,27 @@ func New(dark, color bool) Theme {
 		Code: teal, Link: indigo.Underline(true),
 		Keyword: fg("#8a3fb5", "#c39be8"), String: green, Number: amber, Comment: grey, Function: indigo, Type: teal,
 	}
+}
+
+// Fit returns the theme for a terminal that has few colours, where the nearest to a slight tint is grey or garish.
+func (t Theme) Fit(profile colorprofile.Profile) Theme {
+	plain := lipgloss.NewStyle()
+	switch {
+	case !t.Color:
+	case profile == colorprofile.ANSI256:
+		pick := lipgloss.LightDark(t.Dark)
+		fg := func(onLight, onDark lipgloss.ANSIColor) lipgloss.Style {
+			return plain.Foreground(pick(onLight, onDark))
+		}
+		bg := func(onLight, onDark lipgloss.ANSIColor) lipgloss.Style {
+			return plain.Background(pick(onLight, onDark))
+		}
+		t.Dim, t.Comment, t.Border = fg(242, 247), fg(242, 247), fg(250, 240)
+		t.Selected, t.Panel, t.AddedLine, t.RemovedLine = bg(189, 238), bg(255, 236), bg(194, 22), bg(224, 52)
+	case profile == colorprofile.ANSI:
+		t.Dim, t.Comment, t.Border = plain.Faint(true), plain.Faint(true), plain.Faint(true)
+		t.Added, t.Removed = plain.Foreground(lipgloss.Green), plain.Foreground(lipgloss.Red)
+		t.Selected, t.Panel, t.AddedLine, t.RemovedLine = plain.Reverse(true), plain, plain, plain
+	}
+	return t
 }
