@@ -21,7 +21,7 @@ type Opener func(t testing.TB, config workspace.Config) workspace.Workspace
 
 // Run runs every conformance test, each in a new workspace.
 func Run(t *testing.T, open Opener) {
-	for _, group := range []map[string]func(*Project){commandTests(), readTests(), changeTests(), searchTests(), policyTests(), rightTests(), streamTests(), processTests(), treeTests()} {
+	for _, group := range []map[string]func(*Project){commandTests(), readTests(), changeTests(), searchTests(), policyTests(), rightTests(), streamTests(), processTests(), treeTests(), sourceTests()} {
 		for name, test := range group {
 			t.Run(name, func(t *testing.T) { test(NewProject(t, open)) })
 		}

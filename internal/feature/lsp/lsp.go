@@ -79,7 +79,7 @@ func (s *Servers) Feature() heddle.Feature {
 	return heddle.Feature{
 		Name: "lsp", Tools: []tool.Tool{s.tool()},
 		Open:          func(session *heddle.Session, _ *heddle.Facts) error { s.session = session; return nil },
-		Close:         func() error { s.stop(true); return nil },
+		Close:         func() error { s.stop(true); s.work.Wait(); return nil },
 		AroundTool:    s.aroundEdit,
 		BeforeRequest: s.noteLate,
 		RunEnd: func(ctx context.Context, turn *heddle.Turn) error {
@@ -102,6 +102,9 @@ func (s *Servers) stop(closing bool) {
 	var stopping sync.WaitGroup
 	for _, v := range s.views {
 		v.close(&stopping)
+	}
+	for _, c := range s.checks {
+		c.server, c.known = nil, nil
 	}
 	s.life, s.views = nil, nil
 	stopping.Wait()

@@ -37,7 +37,7 @@ func (s *Servers) Rename(ctx context.Context, symbol Symbol, to, plan string) (r
 	splice, before := workspace.Splice{Key: call.Key, Preview: true}, map[string]*client.Text{}
 	if err := s.about(ctx, symbol, func(ctx context.Context, q *query, at client.Location) (err error) {
 		if splice.Files, err = q.renamed(ctx, symbol, at, to); err == nil {
-			clear(before)
+			clear(before) // of an earlier attempt
 			r.Lines = Places{Caveat: q.scope()}
 			for _, f := range splice.Files {
 				before[f.Path] = q.file(ctx, f.Path).text

@@ -135,12 +135,7 @@ func (q *query) find(ctx context.Context, n name, symbol Symbol) ([]finding, err
 	} else if symbol.Line > 0 {
 		return q.onLine(ctx, n, f, symbol.Line-1)
 	}
-	var declared []client.Symbol
-	if f != nil {
-		declared, err = q.server.Outline(ctx, f.Path)
-	} else {
-		declared, err = q.server.Search(ctx, n.word)
-	}
+	declared, err := q.declarations(ctx, n, f)
 	if failed(err) {
 		return nil, err
 	}
@@ -160,6 +155,31 @@ func (q *query) find(ctx context.Context, n name, symbol Symbol) ([]finding, err
 		return found, nil
 	}
 	return q.distinct(ctx, n, found)
+}
+
+// declarations returns those of a file, or with none the project's that are like a name.
+func (q *query) declarations(ctx context.Context, n name, f *file) (all []client.Symbol, _ error) {
+	if f != nil {
+		return q.server.Outline(ctx, f.Path)
+	}
+	like, err := q.server.Search(ctx, n.word)
+	if err != nil || len(n.among(like, q.top)) > 0 {
+		return like, err
+	}
+	// Some servers say what a symbol is in only when they outline its file.
+	like = slices.CompactFunc(name{word: n.word}.among(like, q.top), func(a, b client.Symbol) bool { return a.Path == b.Path })
+	if len(like) > maxUses {
+		return nil, fmt.Errorf("%d files declare a %q; give the path of one", len(like), n.word)
+	}
+	for _, s := range like {
+		if _, err := q.open(ctx, s.Path); err == nil {
+			more, err := q.server.Outline(ctx, s.Path)
+			if all = append(all, more...); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return all, nil
 }
 
 // failed tells a fault from a server's saying that there is nothing there.

@@ -186,7 +186,7 @@ func (v *view) mentioning(ctx context.Context, word string) ([]project, error) {
 func (v *view) grep(ctx context.Context, text, dir string, extensions []string) (workspace.Matches, error) {
 	request := workspace.Grep{Pattern: `(?:^|\W)` + regexp.QuoteMeta(text) + `(?:\W|$)`, Path: dir}
 	for _, extension := range extensions {
-		request.Globs = append(request.Globs, "*"+extension)
+		request.Globs = append(request.Globs, "*"+extension, "*"+strings.ToUpper(extension))
 	}
 	return v.files.Grep(ctx, request)
 }

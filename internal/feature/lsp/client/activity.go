@@ -46,6 +46,8 @@ type progress struct {
 func (a *activity) progressed(p progress) {
 	token := string(p.Token)
 	switch w, known := a.work[token]; {
+	case p.Value.Kind == "end" && !known:
+		a.trouble = ""
 	case p.Value.Kind == "end":
 		delete(a.work, token)
 	case strings.HasPrefix(p.Value.Title, "Error"): // gopls shows a fault as work that lasts as long
