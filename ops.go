@@ -40,6 +40,9 @@ func Compact(strand string) Op { return act(engine.Compact{Strand: strand}) }
 // Abort is [Run.Abort] as part of a transaction.
 func Abort(run record.RunID) Op { return act(engine.Abort{Run: run}) }
 
+// AbortFor is [Abort] with a reason, which an open run's outcome will have.
+func AbortFor(run record.RunID, why string) Op { return act(engine.Abort{Run: run, Why: why}) }
+
 // Answer settles a question. It fails with [ErrStale] unless the question is pending
 // and has the answer's digest, so the first answer wins. A paused session stays paused.
 func Answer(answer record.Answer) Op { return act(engine.Answer{Answer: answer}) }

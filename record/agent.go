@@ -14,8 +14,10 @@ type Agent struct {
 	Model    string    `json:"model,omitempty"`
 	Detached bool      `json:"detached,omitempty"`
 	Started  time.Time `json:"started"`
-	// Worktree is where it works, until its changes are applied or discarded, or are found to be none.
+	// Worktree is where it works, until nothing of its own is left there.
 	Worktree string `json:"worktree,omitempty"`
+	// Unapplied says that there is, or may be, work in it that its parent lacks.
+	Unapplied bool `json:"unapplied,omitempty"`
 
 	Status AgentStatus `json:"status,omitempty"`
 	// Reason says why it did not complete.

@@ -19,6 +19,8 @@ type Charge struct {
 	Usage *model.Usage `json:"usage"`
 	// CostUSD is nil if the usage or the price is unknown.
 	CostUSD *float64 `json:"cost_usd"`
+	// Estimated is a guess at the tokens, in and out, of a reply that came with no usage.
+	Estimated int64 `json:"estimated_tokens,omitempty"`
 }
 
 // Purpose is what a request was for. It is empty for a strand's next reply.
@@ -47,6 +49,8 @@ type Totals struct {
 	Unmetered int
 	// Unpriced counts attempts of known usage at an unknown price.
 	Unpriced int
+	// Estimated sums the guesses at tokens that Usage lacks.
+	Estimated int64
 }
 
 type totalsJSON struct {
@@ -60,11 +64,12 @@ type totalsJSON struct {
 	Attempts  int      `json:"attempts"`
 	Unmetered int      `json:"unreported_attempts,omitempty"`
 	Unpriced  int      `json:"unpriced_attempts,omitempty"`
+	Estimated int64    `json:"estimated_tokens,omitempty"`
 }
 
 // MarshalJSON implements [json.Marshaler].
 func (t Totals) MarshalJSON() ([]byte, error) {
-	j := totalsJSON{t.Usage.Prompt(), t.Usage.Output, t.Usage.CacheRead, t.Usage.CacheWrite, nil, t.Attempts, t.Unmetered, t.Unpriced}
+	j := totalsJSON{t.Usage.Prompt(), t.Usage.Output, t.Usage.CacheRead, t.Usage.CacheWrite, nil, t.Attempts, t.Unmetered, t.Unpriced, t.Estimated}
 	if t.CostUSD > 0 || t.Unmetered+t.Unpriced == 0 {
 		j.CostUSD = &t.CostUSD
 	}
@@ -76,7 +81,7 @@ func (t *Totals) UnmarshalJSON(text []byte) error {
 	*t = Totals{}
 	j := totalsJSON{CostUSD: &t.CostUSD}
 	err := json.Unmarshal(text, &j)
-	t.Attempts, t.Unmetered, t.Unpriced = j.Attempts, j.Unmetered, j.Unpriced
+	t.Attempts, t.Unmetered, t.Unpriced, t.Estimated = j.Attempts, j.Unmetered, j.Unpriced, j.Estimated
 	t.Usage = model.Usage{Input: j.Input - j.CacheRead - j.CacheWrite, CacheRead: j.CacheRead, CacheWrite: j.CacheWrite, Output: j.Output}
 	return err
 }
@@ -85,7 +90,7 @@ func (t *Totals) UnmarshalJSON(text []byte) error {
 func (t Totals) With(c Charge) Totals {
 	t.Attempts++
 	if c.Usage == nil {
-		t.Unmetered++
+		t.Unmetered, t.Estimated = t.Unmetered+1, t.Estimated+c.Estimated
 		return t
 	}
 	t.Usage = t.Usage.Plus(*c.Usage)
@@ -99,5 +104,5 @@ func (t Totals) With(c Charge) Totals {
 
 // Plus returns the sum of t and u.
 func (t Totals) Plus(u Totals) Totals {
-	return Totals{t.Attempts + u.Attempts, t.Usage.Plus(u.Usage), t.CostUSD + u.CostUSD, t.Unmetered + u.Unmetered, t.Unpriced + u.Unpriced}
+	return Totals{t.Attempts + u.Attempts, t.Usage.Plus(u.Usage), t.CostUSD + u.CostUSD, t.Unmetered + u.Unmetered, t.Unpriced + u.Unpriced, t.Estimated + u.Estimated}
 }

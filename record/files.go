@@ -6,6 +6,10 @@ type FileChanges struct {
 	Files []FileChange `json:"files"`
 	// Uncovered lists what changed, or may have, and has no snapshot.
 	Uncovered []Uncovered `json:"uncovered,omitempty"`
+	// Omitted names what a worktree holds that is no part of its patch: new files that git ignores, and commits.
+	Omitted []string `json:"omitted,omitempty"`
+	// Stranded says that some of those commits are not checked out, so that the patch lacks their changes too.
+	Stranded bool `json:"stranded,omitempty"`
 	// Digest identifies a rewind's plan, so that one can be applied only as it was previewed.
 	Digest string `json:"digest,omitempty"`
 }

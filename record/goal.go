@@ -25,7 +25,7 @@ type Goal struct {
 	Phase GoalPhase `json:"phase,omitempty"`
 	// Finding is what the last check or review came to.
 	Finding string `json:"finding,omitempty"`
-	// Tokens counts those in and out since it was set or resumed, with children's and reviews'.
+	// Tokens counts those in and out since it was set or resumed, with all that its run has set off. A reply with no usage counts by estimate.
 	Tokens int64 `json:"tokens"`
 	// Continuations counts how often the model has been sent back to work since a person's last word.
 	Continuations int `json:"continuations"`
@@ -45,10 +45,11 @@ const (
 // GoalCause is why a goal is not being pursued.
 type GoalCause string
 
-// The causes. The first two pause a goal, and the rest stop it.
+// The causes. The first three pause a goal, and the rest stop it.
 const (
 	CausePerson        GoalCause = "person"
 	CauseAborted       GoalCause = "aborted"
+	CauseRewound       GoalCause = "rewound"
 	CauseRunFailed     GoalCause = "run_failed"
 	CauseRunLimit      GoalCause = "run_limit"
 	CauseTokens        GoalCause = "token_budget"
@@ -63,6 +64,7 @@ type GoalPhase string
 
 // The phases.
 const (
+	GoalWaiting   GoalPhase = "waiting" // for detached subagents
 	GoalChecking  GoalPhase = "checking"
 	GoalReviewing GoalPhase = "reviewing"
 )

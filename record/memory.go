@@ -26,3 +26,6 @@ type Distillation struct {
 	// Problem says why the pass stopped short, if it did.
 	Problem string `json:"problem,omitempty"`
 }
+
+// Recalled reports whether the entry is a note of the project's memory.
+func (e Entry) Recalled() bool { return e.Kind == KindNote && e.Author == MemoryAuthor }

@@ -27,16 +27,36 @@ type Input struct {
 	Command string `json:"command,omitempty"`
 	// Note marks news from a feature, as opposed to a person's request.
 	Note bool `json:"note,omitempty"`
-	// Limits bound the run that the input starts or joins.
+	// Limits bound the run that the input starts or joins. A [Nudge] has its errand's instead.
 	Limits Limits `json:"limits,omitzero"`
+	// Afresh marks a note that a person has asked for or allowed. Like their own input, it starts an [Errand] with its run.
+	Afresh bool `json:"afresh,omitempty"`
 }
+
+// Errand is all that one input sets off on a strand: its run, the runs that nudges start after that, and the
+// work of descendants. They share its cost limit, and [MaxWakes]. It lasts until the next input that is no nudge.
+type Errand struct {
+	// Run is the one that the input started or joined.
+	Run    RunID  `json:"run,omitempty"`
+	Limits Limits `json:"limits,omitzero"`
+	Totals Totals `json:"totals,omitzero"`
+	// Uncosted says that some reply's cost is unknown.
+	Uncosted bool `json:"uncosted,omitempty"`
+	// Wakes counts the nudges that have set the strand, or a descendant, to work again.
+	Wakes int `json:"wakes,omitempty"`
+	// Apart says that a person gave it to a child whose ancestors were idle, so that it is not held to their errands.
+	Apart bool `json:"apart,omitempty"`
+}
+
+// MaxWakes bounds an errand's wakes. One more ends its run as [Limited], before any request.
+const MaxWakes = 200
 
 // Limits bound a run. A field that is not positive is no bound. Limits that
 // are all zero leave those of an open run as they are.
 type Limits struct {
 	// Steps is the most replies that the model may give.
 	Steps int `json:"steps,omitempty"`
-	// CostUSD stops the run before the first request after it is reached. A run
+	// CostUSD stops the run before the first request after its [Errand] has spent so much. A run
 	// that has this limit also stops at a reply whose cost is unknown.
 	CostUSD float64 `json:"cost_usd,omitempty"`
 }
@@ -53,7 +73,10 @@ const (
 	// Aside is read at the strand's next request, but never starts a run or keeps one going.
 	Aside Delivery = "aside"
 	// Nudge is a Steer, unless the strand is stopping, holds a queue or did not complete its last run. Then it is an Aside.
+	// It is part of the strand's [Errand].
 	Nudge Delivery = "nudge"
+	// Interject is a Steer for a run that is at work, and otherwise an Aside.
+	Interject Delivery = "interject"
 )
 
 // Status is how a run ended.
@@ -69,6 +92,9 @@ const (
 
 // OutputLimit starts the reason of a run that is [Limited] because its answer was too long.
 const OutputLimit = "the model's output limit cut its answer short"
+
+// Withdrawn is the reason of a run that was aborted before it left the queue.
+const Withdrawn = "withdrawn before it started"
 
 // Outcome is the end of a run.
 type Outcome struct {
@@ -122,6 +148,9 @@ type StrandInfo struct {
 	Spent Totals `json:"spent,omitzero"`
 	// Last is the run that ended last, if any.
 	Last RunID `json:"last,omitempty"`
+	// Stopped says that a [Nudge] would be an aside.
+	Stopped bool   `json:"stopped,omitempty"`
+	Errand  Errand `json:"errand,omitzero"`
 	// Queued counts inputs that are stored but not yet in the tree.
 	Queued int `json:"queued,omitempty"`
 	// Calling names the tools whose calls are under way.

@@ -50,11 +50,17 @@ func (j *Journal) tool(ctx context.Context, name string, rights []record.Right, 
 
 // Merge implements [Workspace].
 func (j *Journal) Merge(ctx context.Context, request Merge) (record.FileChanges, error) {
-	return j.merge(ctx, request, func(changes []snapshot.Change, apply func()) error {
+	return j.merge(ctx, request, func(from *branch, changes []snapshot.Change, apply func()) error {
 		if len(changes) == 0 {
 			return nil
 		}
-		if err := j.recorded(ctx, func() (snapshot.Record, error) { return j.intents(changes) }, apply); err != nil {
+		// The record says which tree it was, and what that was made from, for a rewind to give the changes back.
+		if err := j.recorded(ctx, func() (snapshot.Record, error) {
+			r, err := j.intents(changes)
+			r.Key = from.top
+			r.Text, _ = filepath.Rel(from.Root, from.Dir) // both are relative, and climb nowhere
+			return r, err
+		}, apply); err != nil {
 			return refusal(fmt.Errorf("cannot save the files for a rewind: %w", err))
 		}
 		return nil
@@ -118,7 +124,7 @@ func (j *Journal) intent(at sandbox.Path, granted bool) (r snapshot.Record, err 
 
 // finishTool records what became of an intent's paths.
 func (j *Journal) finishTool(ctx context.Context, intent snapshot.Record, doubt snapshot.Doubt) error {
-	r := snapshot.Record{Event: snapshot.Tool, Stamp: intent.Stamp, Strands: intent.Strands}
+	r := snapshot.Record{Event: snapshot.Tool, Stamp: intent.Stamp, Strands: intent.Strands, Key: intent.Key, Text: intent.Text}
 	for _, change := range intent.Changes {
 		at, denied := j.admit(change.Path, change.Granted)
 		var after snapshot.Version

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -59,8 +60,10 @@ func (j *Journal) Diff(ctx context.Context) (changes record.FileChanges, err err
 
 // Rewind takes files back, and returns what it did. A file with a conflict is
 // left alone unless that is forced. One that could not be restored is uncovered.
+// What it undoes of a merge goes back in the tree's patch, and the tree is made again if it was discarded.
 func (j *Journal) Rewind(ctx context.Context, request Rewind) (answer record.FileChanges, err error) {
 	var refused error
+	var merges []unmerged
 	err = j.do(ctx, func(ctx context.Context) error {
 		history, err := j.history(ctx)
 		if err != nil {
@@ -91,12 +94,21 @@ func (j *Journal) Rewind(ctx context.Context, request Rewind) (answer record.Fil
 		case j.span != nil:
 			refused = ErrCommandRuns
 		default:
-			answer, err = j.follow(plan, request, answer)
+			if answer, err = j.follow(plan, request, answer); err == nil {
+				merges = j.unmerged(operations, request.Strands, plan)
+			}
 		}
 		return err
 	})
 	if err = errors.Join(err, refused); err != nil {
 		return record.FileChanges{}, err
+	}
+	// Out of the journal's turn, which a merge takes after its tree's.
+	for _, m := range merges {
+		if err := j.reinstate(context.WithoutCancel(ctx), m); err != nil {
+			why := fmt.Sprintf("what was merged from this worktree is not back in it, but undoing the rewind restores that here: %v", err)
+			answer.Uncovered = append(answer.Uncovered, record.Uncovered{Path: m.top, Why: why})
+		}
 	}
 	return answer, nil
 }

@@ -60,8 +60,10 @@ func (l *Local) Run(ctx context.Context, command Command, streams Streams) (out 
 	}
 
 	out.Code, out.Signal, out.Notices = exit.Code, exit.Signal, exit.Notices
-	out.Interrupted = exit.Stopped && ctx.Err() != nil
-	out.TimedOut = exit.Stopped && !out.Interrupted
+	out.TimedOut = exit.Stopped && ctx.Err() == nil && limited.Err() != nil
+	if out.Interrupted = exit.Stopped && !out.TimedOut; out.Interrupted && ctx.Err() == nil {
+		out.Notices = append(out.Notices, "It was ended because its worktree was removed, or its workspace closed.")
+	}
 	out.explain(exit)
 	return out, nil
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -36,12 +37,15 @@ var (
 
 // Branch implements [Workspace].
 func (l *Local) Branch(ctx context.Context, request Branch) (Tree, error) {
-	id := treeID(cmp.Or(request.Key, rand.Text()))
+	return l.branchAs(ctx, treeID(cmp.Or(request.Key, rand.Text())), request.From)
+}
+
+func (l *Local) branchAs(ctx context.Context, id, from string) (Tree, error) {
 	defer l.forest.turn(id)()
 	b, err := l.branch(id)
 	if errors.Is(err, ErrNoTree) {
-		if err = l.plant(ctx, id, request.From); err != nil {
-			return Tree{}, errors.Join(fmt.Errorf("make a worktree of %s: %w", l.info.Abs(request.From), err), l.eraseTree(id))
+		if err = l.plant(ctx, id, from); err != nil {
+			return Tree{}, errors.Join(fmt.Errorf("make a worktree of %s: %w", l.info.Abs(from), err), l.eraseTree(id))
 		}
 		b, err = l.branch(id)
 	}
@@ -180,11 +184,22 @@ git -c core.hooksPath=/dev/null -c commit.gpgSign=false -c user.name=Heddle -c u
 true`
 )
 
-// prepareGit does, in the tree's jail, what only git can. Where no git can run, nothing needs it.
+// prepareGit finishes a tree's repository, and notes where its refs then stand.
 func (l *Local) prepareGit(ctx context.Context, b *branch, born bool, withheld []string) error {
-	if born && len(withheld) == 0 {
-		return nil
+	c, err := l.openCopy(b)
+	if err != nil {
+		return err
 	}
+	if !born || len(withheld) > 0 {
+		err = c.setUpGit(ctx, b.top, born, withheld)
+	}
+	refs, _ := c.repositoryAt(ctx, b.top, "").Refs()
+	b.Tips = slices.Compact(slices.Sorted(maps.Values(refs)))
+	return errors.Join(err, c.Close())
+}
+
+// setUpGit does, in a tree's jail, what only git can. Where no git can run, nothing needs it.
+func (l *Local) setUpGit(ctx context.Context, top string, born bool, withheld []string) error {
 	script := "command -v git >/dev/null || exit 0\n"
 	if len(withheld) > 0 {
 		script += markWithheld + " || exit\n"
@@ -192,17 +207,13 @@ func (l *Local) prepareGit(ctx context.Context, b *branch, born bool, withheld [
 	if !born {
 		script += firstCommit
 	}
-	c, err := l.openCopy(b)
-	if err != nil {
-		return err
-	}
-	out, err := c.Run(ctx, Command{Script: script, Dir: b.top}, Streams{Input: strings.NewReader(strings.Join(withheld, "\x00"))})
+	out, err := l.Run(ctx, Command{Script: script, Dir: top}, Streams{Input: strings.NewReader(strings.Join(withheld, "\x00"))})
 	if errors.Is(err, ErrUnavailable) {
-		err = nil
+		return nil
 	} else if out.Code != 0 {
-		err = cmp.Or(ctx.Err(), fmt.Errorf("set up its repository: %s", strings.TrimSpace(out.Text)))
+		return cmp.Or(ctx.Err(), fmt.Errorf("set up its repository: %s", strings.TrimSpace(out.Text)))
 	}
-	return errors.Join(err, c.Close())
+	return err
 }
 
 // publish makes the tree exist, once it is on disk: a file that a power cut emptied would pass for an edit.

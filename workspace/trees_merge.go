@@ -17,10 +17,10 @@ import (
 	"github.com/heddle-agent/heddle/workspace/internal/undo"
 )
 
-// recorder calls apply, which makes the changes to the workspace's own files, or says why it cannot.
-type recorder func(changes []snapshot.Change, apply func()) error
+// recorder calls apply, which makes a tree's changes to the workspace's own files, or says why it cannot.
+type recorder func(from *branch, changes []snapshot.Change, apply func()) error
 
-func unrecorded(_ []snapshot.Change, apply func()) error {
+func unrecorded(_ *branch, _ []snapshot.Change, apply func()) error {
 	apply()
 	return nil
 }
@@ -52,7 +52,7 @@ func (l *Local) merge(ctx context.Context, request Merge, around recorder) (answ
 		if err != nil {
 			return err
 		}
-		if answer = plan.Report(p.outside); request.Digest != "" && request.Digest != answer.Digest {
+		if answer = p.asMade(plan.Report(p.outside)); request.Digest != "" && request.Digest != answer.Digest {
 			return ErrPlanChanged
 		} else if request.Preview {
 			return nil
@@ -66,6 +66,20 @@ func (l *Local) merge(ctx context.Context, request Merge, around recorder) (answ
 		return record.FileChanges{}, err
 	}
 	return answer, nil
+}
+
+// asMade gives each conflict the action that the tree took, and not the one that forcing it would take.
+func (p *patch) asMade(answer record.FileChanges) record.FileChanges {
+	made := map[string]record.FileAction{}
+	for _, change := range p.changes {
+		made[change.Path] = undo.Action(change)
+	}
+	for i, f := range answer.Files {
+		if f.Conflict != "" {
+			answer.Files[i].Action = cmp.Or(made[strings.TrimSuffix(f.Path, "/")], f.Action)
+		}
+	}
+	return answer
 }
 
 // answered returns the answer of the merge with a key, or if a crash cut that short, what it had done.
@@ -96,7 +110,7 @@ func (p *patch) follow(plan *undo.Plan, key string, answer record.FileChanges, a
 		return answer, err
 	}
 	var failed map[string]string
-	if err := around(r.Changes, func() {
+	if err := around(p.branch, r.Changes, func() {
 		p.into.changing.Lock()
 		defer p.into.changing.Unlock()
 		_, failed = undo.Apply(p.disk(), r.Changes)

@@ -6,7 +6,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/heddle-agent/heddle/workspace/internal/snapshot"
 )
@@ -42,8 +44,61 @@ func TestMergeMakesEveryKindOfChange(t *testing.T) {
 
 	c.run("sed -i s/two/deux/ both")
 	p.says(c.merge(Merge{Key: "later"}), "modify both")
+	merged := p.files()
+	// The rewind puts it all back in the patch, whether or not the tree is still there.
+	for _, discard := range []bool{false, true} {
+		if discard {
+			p.must(p.Discard(t.Context(), c.ID))
+		}
+		p.same(len(p.rewind(Rewind{To: entry}).Uncovered), 0)
+		p.same(p.files(), before)
+		p.says(c.patch(), want...)
+		entry = p.commit()
+		p.says(c.merge(Merge{}), want...)
+		p.same(p.files(), merged)
+	}
+}
+
+func TestARewoundMergeKeepsWhatTheTreeHasDoneSince(t *testing.T) {
+	p := newForested(t)
+	p.person("seq 20 >f; " + commitAll)
+	c := p.child("c", "")
+	c.run("sed -i s/^2$/two/ f")
+	p.person("sed -i s/^10$/ten/ f")
+	entry := p.commit()
+	c.merge(Merge{})
+	c.run("sed -i s/^19$/nineteen/ f")
 	p.rewind(Rewind{To: entry})
-	p.same(p.files(), before)
+	p.same(p.person("grep '[a-z]' f | xargs"), "ten")
+	c.merge(Merge{})
+	p.same(p.person("grep '[a-z]' f | xargs"), "two ten nineteen")
+}
+
+func TestAPatchNamesWhatItOmits(t *testing.T) {
+	p := newForested(t)
+	p.person("echo '*.gen' >.gitignore; echo 1 >old.gen; " + commitAll + "; git branch -M main; git tag -a v1 -m v1; git pack-refs --all")
+	c := p.child("c", "")
+	omits := func(script, want string) {
+		t.Helper()
+		c.run(script)
+		changes := c.patch()
+		p.same(fmt.Sprint(changes.Omitted, changes.Stranded), want)
+	}
+	omits("git checkout -qb feat", "[] false")
+	omits("echo 1 >f; git add f; git commit -qm f", "[commits on feat] false")
+	omits("git checkout -q main; mkdir d; echo 1 >d/new.gen", "[commits on feat ignored by git: d/new.gen] true")
+}
+
+func TestACommandThatEndsWithItsTreeIsNotSaidToHaveTimedOut(t *testing.T) {
+	p := newForested(t)
+	c := p.child("c", "")
+	var discarded sync.WaitGroup
+	discard := sync.OnceFunc(func() { discarded.Go(func() { _ = p.Discard(t.Context(), c.ID) }) })
+	out, err := p.Run(c.ctx, Command{Script: "echo up; sleep 999", Dir: c.Dir, Timeout: time.Hour}, Streams{Progress: func(string) { discard() }})
+	discarded.Wait()
+	p.must(err)
+	p.same(fmt.Sprint(out.TimedOut, out.Interrupted), "false true")
+	p.mentions(out.Notices, "worktree was removed")
 }
 
 func TestConflictsLoseNothing(t *testing.T) {
@@ -52,7 +107,7 @@ func TestConflictsLoseNothing(t *testing.T) {
 	c := p.child("c", "")
 	c.run("echo child | tee lines here made clean; echo 2 >same; rm -r there d")
 	p.person("echo parent | tee lines there made d/f; echo 2 >same; rm here")
-	conflicts := []string{"delete d/f!", "create here!", "modify lines!", "modify made!", "delete there!"}
+	conflicts := []string{"delete d/f!", "modify here!", "modify lines!", "create made!", "delete there!"}
 	changes := c.merge(Merge{})
 	p.says(changes, append([]string{"modify clean"}, conflicts...)...)
 	p.mentions(changes.Files[2].Conflict, "changed in the worktree, and deleted here")
@@ -89,7 +144,7 @@ func TestMergeIsSafeToRepeatAfterACrash(t *testing.T) {
 		c.run("sed -i s/1/one/ a b c")
 		p.person("sed -i s/9/nine/ a b c; cp -a . ../before")
 		crash := errors.New("crash")
-		_, err := p.merge(t.Context(), Merge{Key: "k", Tree: c.ID}, func(changes []snapshot.Change, apply func()) error {
+		_, err := p.merge(t.Context(), Merge{Key: "k", Tree: c.ID}, func(_ *branch, changes []snapshot.Change, apply func()) error {
 			apply()
 			for _, change := range changes[made:] {
 				p.person("cp ../before/" + change.Path + " .")

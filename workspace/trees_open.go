@@ -40,6 +40,8 @@ type manifest struct {
 	Name string `json:"name"`
 	Root string `json:"root"`
 	Dir  string `json:"dir"`
+	// Tips are the objects that its refs had at the start, in order.
+	Tips []string `json:"tips,omitempty"`
 }
 
 // branch is an open tree: a workspace of its own, with its own jail.

@@ -5,11 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/internal/sandbox"
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/workspace/internal/snapshot"
@@ -31,6 +34,8 @@ type patch struct {
 	changes []snapshot.Change
 	outside map[string]string
 	seen    []snapshot.Entry
+	// ignored has the new paths that git ignores.
+	ignored []string
 }
 
 // Patch implements [Workspace].
@@ -39,9 +44,31 @@ func (l *Local) Patch(ctx context.Context, id string) (changes record.FileChange
 		// What the merge will refuse is shown too.
 		disk := undo.Disk{Store: p.store, Admit: func(string, bool) (sandbox.Path, error) { return sandbox.Path{}, nil }}
 		changes = undo.Net(disk, snapshot.ByPath([]snapshot.Record{{Changes: p.changes}}, nil), p.outside)
+		changes.Omitted, changes.Stranded = p.omitted(ctx)
 		return nil
 	})
 	return changes, err
+}
+
+// omitted names what no merge brings over, and reports whether that has commits which are not checked out.
+func (p *patch) omitted(ctx context.Context) (names []string, stranded bool) {
+	const most = 20
+	refs, head := p.repositoryAt(ctx, p.top, "").Refs()
+	for _, ref := range slices.Sorted(maps.Keys(refs)) {
+		if _, old := slices.BinarySearch(p.Tips, refs[ref]); !old {
+			names, stranded = append(names, "commits on "+strings.TrimPrefix(ref, "refs/heads/")), stranded || refs[ref] != refs[head]
+		}
+	}
+	for _, path := range slices.Sorted(slices.Values(p.ignored)) {
+		names = append(names, "ignored by git: "+path)
+	}
+	if len(names) > most {
+		names = append(names[:most], fmt.Sprint("and ", len(names)-most, " more"))
+	}
+	for i, name := range names {
+		names[i] = clip.Valid([]byte(name))
+	}
+	return names, stranded
 }
 
 // withPatch compares a tree with its base, in the tree's turn.
@@ -116,6 +143,7 @@ func (p *patch) compare(ctx context.Context, picture *tree.Tree) error {
 		change.Path = p.fromRoot(change.Path)
 		switch {
 		case change.Before.Kind == snapshot.Absent && change.After.Kind == snapshot.Ignored:
+			p.ignored = append(p.ignored, change.Path)
 		case strings.HasPrefix(change.Path+"/", "../") || change.Path == ".":
 			p.outside[change.Path] = "it is outside the workspace"
 		default:
@@ -130,3 +158,6 @@ func (p *patch) fromRoot(path string) string {
 	rel, _ := filepath.Rel(p.Root, path) // both are relative, and climb nowhere
 	return rel
 }
+
+// fromTop is the opposite of fromRoot.
+func (p *patch) fromTop(path string) string { return filepath.Join(p.Root, path) }

@@ -187,3 +187,19 @@ func TestTerminalGoalAndAdvisor(t *testing.T) {
 	p.act("o")
 	p.shows("The advisor is off.")
 }
+
+func TestAMemberSetsAndPausesAGoalFromTheCommandLine(t *testing.T) {
+	u := newOperator(t, steps(say("Hello."), bash("touch began; sleep 999")))
+	u.foreground("--listen", "127.0.0.1:0")
+	id := u.out("run", "--detach", "hello")
+	u.until("it has answered", func() bool { return strings.Contains(u.out("sessions", "list"), "completed") })
+	ann := u.guest()
+	ann.out("access", "join", u.out("access", "invite", id, "--role", "operator", "--yes"), "--name", "ann")
+	ann.has(&ann.heddle(2, "run", "--session", id, "--goal", "fixed").stderr, "heddle sessions goal set "+id)
+	ann.has(&ann.heddle(2, "peer", "inspect", id).stderr, "only its owner")
+	ann.heddle(2, "sessions", "goal", "set", id)
+	ann.out("sessions", "goal", "set", id, "--goal", "fixed", "--check", "false")
+	u.until("the command runs", func() bool { return strings.Contains(u.out("sessions", "list"), "bash") })
+	ann.has(&ann.heddle(0, "sessions", "goal", "pause", id).stderr, "goes on", "heddle sessions stop "+id)
+	u.has(u.out("sessions", "goal", id), "ann paused it")
+}

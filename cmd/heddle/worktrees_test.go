@@ -28,7 +28,7 @@ func TestASubagentsWorktreeComesBackAsAPatch(t *testing.T) {
 	u.heddle(0, "run", "go")
 	u.is(u.read("lines"), "one\n2\n3\n4\nfive\n")
 	u.is(u.read("clash"), "parent\n")
-	u.has(string(u.lastRequest().Body), "CONFLICT modify clash")
+	u.has(string(u.lastRequest().Body), "CONFLICT create clash")
 	u.has(&u.heddle(0, "sessions", "diff").stdout, "+one", "+five")
 
 	found := func(pattern string) []string {

@@ -74,13 +74,12 @@ func (p *pursuit) hold(o *record.Outcome, now protocol.State) *record.Goal {
 }
 
 func (sys System) goalCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "goal [ID]", Short: "Show, pause, resume or clear a session's goal", Example: "  heddle sessions goal k3x9\n  heddle sessions goal pause k3x9"}
+	cmd := &cobra.Command{Use: "goal [ID]", Short: "Show, set, pause, resume or clear a session's goal", Example: "  heddle sessions goal k3x9\n  heddle sessions goal pause k3x9"}
 	asJSON := addJSONFlag(cmd, "one JSON object, or null")
 	resume := &cobra.Command{Use: "resume ID", Short: "Go on with a goal that is paused or stopped, and do not wait", Example: "  heddle sessions goal resume k3x9"}
-	pause := sys.mutationCommand("pause", "Let the run end at its next answer, with the goal unjudged", protocol.GoalPause, "paused any active goal of")
-	drop := sys.mutationCommand("clear", "Remove the goal", protocol.GoalClear, "cleared the goal of")
-	pause.Example, drop.Example = "  heddle sessions goal pause k3x9", "  heddle sessions goal clear k3x9"
-	cmd.AddCommand(pause, drop, sys.onSession(resume, onDemand, func(ctx context.Context, t target, _ []string) error {
+	pause := sys.dropGoalCommand("pause", "Let the run end at its next answer, with the goal unjudged", protocol.GoalPause, "paused any active goal of")
+	drop := sys.dropGoalCommand("clear", "Remove the goal", protocol.GoalClear, "cleared the goal of")
+	cmd.AddCommand(sys.setGoalCommand(), pause, drop, sys.onSession(resume, onDemand, func(ctx context.Context, t target, _ []string) error {
 		if err := t.lend(ctx); err != nil {
 			return err
 		}
@@ -98,5 +97,40 @@ func (sys System) goalCommand() *cobra.Command {
 		default:
 			return sys.print(transcript.Goal(*state.Goal)...)
 		}
+	})
+}
+
+// dropGoalCommand makes a request that ends the pursuit of a goal, and stops no work.
+func (sys System) dropGoalCommand(name, short string, method protocol.Method[protocol.Mutation, protocol.None], done string) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " ID", Short: short, Example: "  heddle sessions goal " + name + " k3x9"}
+	return sys.onSession(cmd, ifRunning, func(ctx context.Context, t target, _ []string) error {
+		err := do(ctx, t, method, t.mutation())
+		if state, _ := t.state(ctx); transcript.Unfinished(state) { // the request stands without it
+			return sys.done(err, "%s %s; the work under way goes on until it answers, and to end it now: heddle sessions stop %[2]s", done, t.id)
+		}
+		return sys.done(err, "%s %s", done, t.id)
+	})
+}
+
+func (sys System) setGoalCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "set ID", Short: "Set a session to work on a goal, and do not wait",
+		Example: `  heddle sessions goal set k3x9 --goal "tests pass" --check "go test ./..."`,
+	}
+	var f goalFlags
+	var aim *record.Aim
+	f.addTo(cmd)
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if aim, err = f.aim(cmd); aim == nil && err == nil {
+			err = usagef(`say what must be true, as in: --goal "tests pass"`)
+		}
+		return err
+	}
+	return sys.onSession(cmd, onDemand, func(ctx context.Context, t target, _ []string) error {
+		if err := t.lend(ctx); err != nil {
+			return err
+		}
+		err := do(ctx, t, protocol.GoalSet, protocol.GoalRequest{Mutation: t.mutation(), Aim: *aim})
+		return sys.done(t.stalled(ctx, err), "the goal is set; to follow: heddle sessions attach %s", t.id)
 	})
 }

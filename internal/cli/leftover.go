@@ -36,8 +36,8 @@ func (h headless) warnOfLeft(left protocol.State) {
 	for _, a := range left.Agents {
 		if agent := "agent " + a.Name + " (" + transcript.Line(a.Purpose, 60) + ")"; a.Busy() && a.Detached {
 			h.view.warn(agent + " is not done, and waits for `heddle run --session " + left.Session.ID + "`; --detach would have kept it going")
-		} else if !a.Busy() && a.Worktree != "" {
-			h.view.warn("any changes by " + agent + " are not applied; they are in " + transcript.Line(a.Worktree, 1000))
+		} else if !a.Busy() && a.Unapplied {
+			h.view.warn("any changes by " + agent + " are not applied; they are in " + transcript.Line(a.Worktree, 1000) + ", and /agents in the terminal applies or discards them")
 		}
 	}
 	for _, job := range left.Jobs {

@@ -28,6 +28,16 @@ FROM and TO are ID or ID/STRAND, and any unique start of an ID will do.`,
 	return cmd
 }
 
+// owns refuses a session of a joined server.
+func (sys System) owns(ids ...string) error {
+	for _, id := range ids {
+		if name := sys.serverOf(id); name != "" {
+			return usagef("session %s is on the server %s, and only its owner can see or change its links", id, name)
+		}
+	}
+	return nil
+}
+
 // onRoute makes cmd act on the route that its first two arguments name.
 func (sys System) onRoute(cmd *cobra.Command, act func(ctx context.Context, t target, req protocol.RouteRequest, args []string) error) *cobra.Command {
 	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
@@ -40,6 +50,8 @@ func (sys System) onRoute(cmd *cobra.Command, act func(ctx context.Context, t ta
 		from, to := record.ParseAddress(args[0]), record.ParseAddress(args[1])
 		if from.Session == "" || to.Session == "" {
 			return usagef("a session's id is empty; `heddle sessions list` shows them")
+		} else if err := sys.owns(from.Session, to.Session); err != nil {
+			return err
 		}
 		s, err := sys.local(cmd.Context(), ifRunning)
 		if err != nil {
@@ -71,6 +83,9 @@ func (sys System) inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "inspect [ID]", Short: "List the links out of a session and into it", Example: "  heddle peer inspect k3x9"}
 	asJSON := addJSONFlag(cmd, "one JSON array")
 	return sys.onSession(cmd, ifRunning, func(ctx context.Context, t target, _ []string) error {
+		if err := sys.owns(t.id); err != nil {
+			return err
+		}
 		links, err := protocol.PeerInspect.Call(ctx, t, t.ref())
 		if err != nil {
 			return err

@@ -122,6 +122,8 @@ func (f *runFlags) prepare(cmd *cobra.Command, args []string, h *headless) (err 
 	switch h.open, err = f.request(cmd, h.sys.Env); {
 	case err != nil:
 		return err
+	case h.sys.serverOf(f.session) != "":
+		return usagef("session %s is on a server that you joined, and `heddle run` is for your own; use `heddle sessions send %[1]s TEXT` or `heddle sessions goal set %[1]s --goal TEXT`", f.session)
 	case f.compact && !h.goingOn:
 		return usagef("--compact needs a session that has history; add --continue or --session")
 	case len(args) == 0 && (!h.goingOn || f.schema != "" || f.images != nil):

@@ -4,13 +4,11 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
-	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -71,14 +69,15 @@ func (sys System) abortCommand() *cobra.Command {
 
 func (t target) abort(ctx context.Context, strand string) error {
 	state, _ := t.state(ctx) // find reports any error
-	for _, other := range state.Strands {
-		if other.Working() && other.Name != strand {
-			defer t.sys.say("the strand %s has a run too; --strand %[1]s aborts that, and `heddle sessions stop` all", other.Name)
-		}
-	}
 	s, err := t.find(ctx, strand)
 	if err != nil || s.Open == "" {
+		if transcript.Unfinished(state) {
+			return t.sys.done(err, "nothing is running on %s, but other strands or jobs are, and may wake it; to end them all: heddle sessions stop %s", strand, t.id)
+		}
 		return t.sys.done(err, "nothing is running on %s", strand)
+	}
+	for _, other := range transcript.Outlasting(state.Strands, strand) {
+		defer t.sys.say("the strand %s has a run too; --strand %[1]s aborts that, and `heddle sessions stop` all", other)
 	}
 	err = do(ctx, t, protocol.RunAbort, protocol.AbortRequest{Mutation: t.mutation(), Run: s.Open})
 	if len(s.Queue) > 0 {
@@ -160,8 +159,10 @@ func (sys System) queueListCommand() *cobra.Command {
 		kind := "steer"
 		if q.Run != "" {
 			kind = "follow-up"
+		} else if q.Aside {
+			kind = "aside"
 		}
-		return []string{fmt.Sprint(q.Number), q.Strand, kind, q.Input.Author, strings.TrimSpace(model.Message{Parts: q.Input.Parts}.Text())}
+		return []string{fmt.Sprint(q.Number), q.Strand, kind, q.Input.Author, transcript.Queued(q.Queued)}
 	}})
 }
 

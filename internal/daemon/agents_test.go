@@ -74,3 +74,36 @@ func TestAChildsModelOutlastsARestart(t *testing.T) {
 	w.restart()
 	w.is(w.reaches(s, completed).Agents[0].Status, record.Completed)
 }
+
+func TestPeopleSeeApplyAndDiscardAPatchThatARewindGivesBack(t *testing.T) {
+	w := newWorld(t, obedient)
+	s := w.create(protocol.Options{})
+	w.run(s, spawn(`fs_write {"path":"made","content":"x"}`, `,"worktree":true`))
+	ref, otto := protocol.AgentRef{Mutation: on(s), Agent: "helper"}, w.member("otto", s, protocol.Operator)
+	apply := protocol.ApplyRequest{AgentRef: ref}
+	stands := func(want string) {
+		t.Helper()
+		w.is([]any{w.read("made"), w.state(s).Agents[0].Unapplied, len(do(w, otto, protocol.AgentPatch, ref).Files)}, want)
+	}
+	stands("[ true 1]")
+	refused(w, protocol.CodeForbidden, otto, protocol.AgentApply, protocol.ApplyRequest{AgentRef: ref, Force: true})
+	do(w, otto, protocol.AgentApply, apply)
+	stands("[x false 0]")
+	w.has(w.transcript(s), "The user has applied the patch of agent helper")
+
+	do(w, w.owner, protocol.RewindApply, protocol.RewindRequest{StrandRef: onMain(s), Conversation: true, Files: true})
+	stands("[ true 1]")
+	do(w, otto, protocol.AgentDiscard, ref)
+	stands("[ false 0]")
+}
+
+func TestAChildIsOfferedOnlyToolsThatItCouldHave(t *testing.T) {
+	w := newWorld(t, obedient)
+	s := w.create(protocol.Options{})
+	w.run(s, spawn("Think.", `,"tools":["nope"]`))
+	_, offer, _ := strings.Cut(w.transcript(s), "choose among")
+	w.has(offer, "fs_read", "agent_wait")
+	for _, name := range []string{"peer_send", "remember", "verdict"} {
+		w.is(strings.Contains(offer, name), false)
+	}
+}

@@ -24,7 +24,7 @@ func classify(err error) error {
 		protocol.CodeNotFound: {home.ErrNoSession, peers.ErrGone, heddle.ErrNoStrand, heddle.ErrEmpty, jobs.ErrNoJob, schedule.ErrNoSchedule, subagents.ErrNoAgent, permissions.ErrNoGrant},
 		protocol.CodeConflict: {
 			heddle.ErrBusy, heddle.ErrStale, heddle.ErrConflict, heddle.ErrLocked, heddle.ErrStrandExists,
-			jobs.ErrEnded, jobs.ErrNoInput, jobs.ErrNotReading, workspace.ErrPlanChanged, workspace.ErrCommandRuns, workspace.ErrUnmerged, subagents.ErrUnapplied,
+			jobs.ErrEnded, jobs.ErrNoInput, jobs.ErrNotReading, workspace.ErrPlanChanged, workspace.ErrCommandRuns, workspace.ErrUnmerged, subagents.ErrUnapplied, subagents.ErrWorking,
 		},
 		protocol.CodeUnavailable: {heddle.ErrClosed},
 	} {

@@ -33,3 +33,12 @@ func TestAMembersCheckIsHeldToTheRules(t *testing.T) {
 	w.is(ends(w.owner, "touch new").Status, record.GoalMet)
 	refused(w, protocol.CodeInvalid, w.owner, protocol.StrandCreate, protocol.StrandRequest{StrandRef: protocol.StrandRef{Mutation: protocol.Mutation{Ref: s}, Strand: record.AdvisorStrand}})
 }
+
+func TestARewindTakesBackAGoalsSuccess(t *testing.T) {
+	w := newWorld(t, obedient)
+	s := w.create(protocol.Options{})
+	do(w, w.owner, protocol.GoalSet, protocol.GoalRequest{Mutation: on(s), Aim: record.Aim{Objective: bash("touch made"), Check: "true"}})
+	w.is(w.reaches(s, completed).Goal.Status, record.GoalMet)
+	do(w, w.owner, protocol.RewindApply, protocol.RewindRequest{StrandRef: onMain(s), Conversation: true, Files: true})
+	w.is(w.state(s).Goal.Cause, record.CauseRewound)
+}

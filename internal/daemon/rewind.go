@@ -25,14 +25,25 @@ func (r *request) diff(protocol.Ref) (record.FileChanges, error) {
 
 func (r *request) previewRewind(req protocol.RewindRequest) (protocol.Rewound, error) {
 	req.Key = ""
-	return r.goBack(req, (*rewind.Rewinder).Preview)
+	return r.goBack(req, func(ctx context.Context, c *change, req rewind.Request) (rewind.Result, error) {
+		return c.Rewinder.Preview(ctx, req)
+	})
 }
 
 func (r *request) rewind(req protocol.RewindRequest) (protocol.Rewound, error) {
-	return r.goBack(req, (*rewind.Rewinder).Apply)
+	return r.goBack(req, func(ctx context.Context, c *change, req rewind.Request) (rewind.Result, error) {
+		result, err := c.Rewinder.Apply(ctx, req)
+		if err == nil && len(result.Files.Files) > 0 {
+			err = c.Agents.Reclaim(context.WithoutCancel(ctx))
+		}
+		if err == nil && req.Strand == heddle.Main && !req.Undo {
+			err = c.Goal.Rewound(result.To)
+		}
+		return result, err
+	})
 }
 
-func (r *request) goBack(req protocol.RewindRequest, do func(*rewind.Rewinder, context.Context, rewind.Request) (rewind.Result, error)) (protocol.Rewound, error) {
+func (r *request) goBack(req protocol.RewindRequest, do func(context.Context, *change, rewind.Request) (rewind.Result, error)) (protocol.Rewound, error) {
 	var result rewind.Result
 	_, err := r.change(toChange, req.Mutation, func(c *change) (err error) {
 		if req.Force {
@@ -40,7 +51,7 @@ func (r *request) goBack(req protocol.RewindRequest, do func(*rewind.Rewinder, c
 				return err
 			}
 		}
-		result, err = do(c.Rewinder, r.ctx, rewind.Request{
+		result, err = do(r.ctx, c, rewind.Request{
 			Key: c.key, Strand: strandOf(req.StrandRef), To: req.To, Undo: req.Undo,
 			Conversation: req.Conversation, Files: req.Files, Force: req.Force, Digest: req.Digest, Jobs: c.Jobs.Running(),
 		})

@@ -90,7 +90,7 @@ func (r *request) resume(ref protocol.StrandRef) (protocol.Started, error) {
 			return strand.Last, c.Agents.Rejoin(strand.Name), nil
 		}
 		nudge := heddle.Text("The last run stopped before its task was done, and the user wants you to go on with it.")
-		nudge.Note, nudge.Limits = true, c.settings.Limits()
+		nudge.Note, nudge.Limits, nudge.Afresh = true, c.settings.Limits(), true
 		return "", new(heddle.Deliver(strand.Name, record.Steer, nudge)), nil
 	})
 }

@@ -13,13 +13,16 @@ func (all strands) adopt(child *strand) {
 	}
 }
 
-// run is a strand's open run as the txn has it so far, or nil.
-func (t *txn) run(s *strand) *planner.Run {
+// state is a strand's as the txn has it so far.
+func (t *txn) state(s *strand) *planner.Strand {
 	if c := t.changes[s.state.Name]; c != nil {
-		return c.state.Run
+		return &c.state
 	}
-	return s.state.Run
+	return &s.state
 }
+
+// run is its open run, or nil.
+func (t *txn) run(s *strand) *planner.Run { return t.state(s).Run }
 
 // parent returns nil for a strand that has none.
 func (t *txn) parent(s *strand) *strand {
@@ -43,21 +46,20 @@ func (t *txn) attached(s *strand) []*strand {
 // kin tells the planner of a strand's ancestors and children.
 func (t *txn) kin(s *strand, env *planner.Env) {
 	env.Children = slices.ContainsFunc(t.attached(s), func(child *strand) bool { return t.run(child) != nil })
+	outlasts := s.config.Detached
 	for up := t.parent(s); up != nil; up = t.parent(up) {
-		if run := t.run(up); run != nil {
-			env.Above = append(env.Above, run.Budget())
-		}
+		state := t.state(up)
+		env.Above = append(env.Above, planner.Ancestor{Errand: state.Errand, Working: state.Run != nil && !state.Run.Quiet, Halted: !outlasts && state.Halted()})
+		outlasts = outlasts || up.config.Detached
 	}
 }
 
 // spread adds to the txn what a strand's plan means for its kin. So no crash can
 // part an abort from its children's, or a charge from the limits that it counts toward.
 func (t *txn) spread(s *strand, wasOpen bool, plan planner.Plan) error {
-	for up := t.parent(s); up != nil && len(plan.Charges) > 0; up = t.parent(up) {
-		if t.run(up) != nil {
-			if err := t.step(up.state.Name, planner.Billed{Charges: plan.Charges}); err != nil {
-				return err
-			}
+	for up := t.parent(s); up != nil && (len(plan.Charges) > 0 || plan.Woken); up = t.parent(up) {
+		if err := t.step(up.state.Name, planner.Billed{Charges: plan.Charges, Woken: plan.Woken}); err != nil {
+			return err
 		}
 	}
 	for _, child := range t.attached(s) {

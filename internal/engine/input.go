@@ -38,14 +38,17 @@ type (
 	// Compact asks for a strand's history to be compacted.
 	Compact struct{ Strand string }
 	// Abort records that a run is to stop, and then signals it. It does not wait.
-	Abort struct{ Run record.RunID }
+	Abort struct {
+		Run record.RunID
+		Why string
+	}
 	// Notify tells people something.
 	Notify struct{ Strand, Author, Text string }
 )
 
 func (d Delivery) do(t *txn) (err error) {
-	if !slices.Contains([]record.Delivery{record.Prompt, record.Steer, record.FollowUp, record.Aside, record.Nudge}, d.How) {
-		return record.Invalidf("unknown delivery %q; use prompt, steer, follow_up, aside or nudge", d.How)
+	if !slices.Contains([]record.Delivery{record.Prompt, record.Steer, record.FollowUp, record.Aside, record.Nudge, record.Interject}, d.How) {
+		return record.Invalidf("unknown delivery %q; use prompt, steer, follow_up, aside, nudge or interject", d.How)
 	}
 	if d.Input.Parts, err = inputParts(d.Input.Parts); err != nil {
 		return err

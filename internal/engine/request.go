@@ -116,6 +116,8 @@ func (j *job) attempt(ctx context.Context, m model.Model, req model.Request, pur
 	})
 	charge := record.Charge{Model: info.Name, Purpose: purpose, Attempt: record.AttemptAnswered, Usage: reply.Usage}
 	switch {
+	case reply.Usage == nil && err == nil:
+		charge.Estimated = int64(window.Exchange(req, reply.Message))
 	case reply.Usage == nil:
 	case *reply.Usage == model.Usage{}:
 		charge.CostUSD = new(0.0)

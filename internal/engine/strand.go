@@ -73,7 +73,7 @@ func (all strands) queue(name string) ([]record.Queued, error) {
 func (s *strand) info() record.StrandInfo {
 	info := record.StrandInfo{
 		Name: s.state.Name, Config: s.config, Leaf: s.state.Leaf,
-		Last: s.state.Last, Queued: len(s.state.Queue), Totals: s.state.Totals,
+		Last: s.state.Last, Queued: len(s.state.Queue), Totals: s.state.Totals, Stopped: s.state.Halted(), Errand: s.state.Errand,
 	}
 	info.Config.Tools = slices.Clone(s.config.Tools)
 	if run := s.state.Run; run != nil {

@@ -24,7 +24,6 @@ import (
 	"github.com/heddle-agent/heddle/internal/feature/skills"
 	"github.com/heddle-agent/heddle/internal/feature/subagents"
 	"github.com/heddle-agent/heddle/internal/home"
-	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
 )
 
@@ -44,10 +43,7 @@ func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Sessi
 			return permissions.Policy{Mode: now.Mode, OnAsk: now.OnAsk, Rules: *session.rules.Load()}
 		},
 	})
-	session.Jobs = jobs.New(jobs.Config{
-		Dir: place.Jobs(), MayWrite: session.Permissions.Feed,
-		Limits: func() record.Limits { return session.Settings().Limits() },
-	})
+	session.Jobs = jobs.New(jobs.Config{Dir: place.Jobs(), MayWrite: session.Permissions.Feed})
 	session.Agents = session.newAgents()
 	session.Peers = s.newPeers(session)
 	session.Memory = s.newMemory(session)

@@ -19,10 +19,13 @@ func (s *Session) newAgents() *subagents.Agents {
 	return subagents.New(subagents.Config{
 		Caps:   subagents.Caps{Depth: table.MaxDepth, Children: table.MaxChildren, Running: table.MaxRunning},
 		Limits: func() record.Limits { return s.Settings().Limits() },
-		Tools: func() (names []string) {
+		Jobs:   s.Jobs.RunningOn,
+		Tools: func(strand string) (names []string) {
 			for _, f := range s.agent.Features {
 				for _, t := range f.Tools {
-					names = append(names, t.Name)
+					if t.Offered == nil || t.Offered(strand) && t.Offered("") { // no strand has that name, as none has a new child's
+						names = append(names, t.Name)
+					}
 				}
 			}
 			if s.Skills.Loadable() {

@@ -28,11 +28,19 @@ type Admit struct {
 
 func (a Admit) apply(s *step) error {
 	open := s.run()
-	if a.Delivery == record.Nudge {
-		if a.Delivery = record.Steer; s.stopped() {
+	asked := a.Delivery != record.Nudge && a.Delivery != record.Interject
+	wakes := a.Delivery == record.Nudge && s.resting()
+	if !asked {
+		idle := a.Delivery == record.Interject && (open == nil || open.Quiet)
+		if a.Delivery = record.Steer; idle || s.Strand.Halted() {
 			a.Delivery = record.Aside
 		}
+		// What is afresh brings no new allowance to a run that is under way.
+		if asked = a.Input.Afresh && (open == nil || open.Quiet); !asked {
+			a.Input.Limits = s.Strand.Errand.Limits
+		}
 	}
+	errand := s.Strand.Errand
 	switch {
 	case open == nil && a.Delivery == record.Aside:
 		s.writeInput(a.Input)
@@ -51,7 +59,9 @@ func (a Admit) apply(s *step) error {
 	// A run that is stopping can take nothing more, so a steer follows it.
 	if open != nil && !open.Stopping() && a.Delivery == record.Steer {
 		open.Limits = cmp.Or(a.Input.Limits, open.Limits)
-		s.Run = open.ID
+		if s.Run = open.ID; asked {
+			s.embark(a.Input)
+		}
 	} else {
 		q.Run = record.NewRunID(s.Strand.Name, q.Number)
 		s.Run = q.Run
@@ -66,15 +76,18 @@ func (a Admit) apply(s *step) error {
 	default:
 		s.start(q.Run)
 	}
+	if wakes && !asked {
+		s.wake(errand)
+	}
 	return nil
 }
 
-// stopped reports whether the strand should stay as it is until somebody asks otherwise.
-func (s *step) stopped() bool {
-	if run := s.run(); run != nil && (!run.Quiet || run.Aborted) {
+// Halted reports whether the strand should stay as it is until somebody asks otherwise.
+func (s Strand) Halted() bool {
+	if run := s.Run; run != nil && (!run.Quiet || run.Aborted) {
 		return run.Stopping()
 	}
-	return s.Strand.Stopped || s.run() == nil && len(s.Strand.Queue) > 0
+	return s.Stopped || s.Run == nil && len(s.Queue) > 0
 }
 
 // Resume goes on with whatever the strand has left: its open run, or else its held queue.
@@ -89,8 +102,9 @@ func (r Resume) apply(s *step) error {
 		s.start(record.NewRunID(s.Strand.Name, s.Strand.Inputs))
 	}
 	if run := s.run(); run != nil {
-		run.Limits = cmp.Or(r.Limits, run.Limits)
-		s.Run = run.ID
+		if s.Run = run.ID; r.Limits != (record.Limits{}) {
+			run.Limits, s.Strand.Errand.Limits = r.Limits, r.Limits
+		}
 	}
 	return nil
 }
@@ -110,11 +124,15 @@ func (Proceed) apply(*step) error { return nil }
 
 // Abort stops a run that is open or queued. For any other it does nothing, so a
 // late or repeated abort never reaches a later run.
-type Abort struct{ Run record.RunID }
+type Abort struct {
+	Run record.RunID
+	// Why becomes the reason of an open run's outcome. It may be empty.
+	Why string
+}
 
 func (a Abort) apply(s *step) error {
 	if run := s.run(); run != nil && run.ID == a.Run && !run.Aborted {
-		run.Aborted = true
+		run.Aborted, run.Why = true, a.Why
 		s.Effects = append(s.Effects, Cancel{})
 	} else if i := s.Strand.queued(a.Run); i >= 0 {
 		s.withdraw(i)
@@ -158,7 +176,7 @@ func (s *step) numbered(n int) (int, error) {
 func (s *step) withdraw(i int) {
 	run := s.Strand.Queue[i].Run
 	if s.Strand.Queue = slices.Delete(s.Strand.Queue, i, i+1); run != "" {
-		outcome := record.Outcome{Run: run, Status: record.Aborted, Reason: "withdrawn before it started"}
+		outcome := record.Outcome{Run: run, Status: record.Aborted, Reason: record.Withdrawn}
 		s.write(record.Entry{Kind: record.KindEnd, Run: run, Outcome: &outcome})
 	}
 }
@@ -174,9 +192,12 @@ func (s *step) startNext() bool {
 
 func (s *step) start(id record.RunID) {
 	s.Strand.Run = &Run{ID: id, Phase: Asking}
+	var in record.Input
 	if i := s.Strand.queued(id); i >= 0 {
-		s.run().Limits = s.Strand.Queue[i].Input.Limits
+		in = s.Strand.Queue[i].Input
 	}
+	s.run().Limits = in.Limits
+	s.embark(in)
 	s.land()
 }
 

@@ -68,7 +68,7 @@ func (r Reviewed) apply(s *step) error {
 func (s *step) end(status record.Status, reason string) bool {
 	run := s.run()
 	if run.Aborted {
-		status, reason = record.Aborted, ""
+		status, reason = record.Aborted, run.Why
 	}
 	if s.awaits() {
 		s.enter(Joining)

@@ -141,7 +141,7 @@ func TestFollowUpsGetRunsOfTheirOwn(t *testing.T) {
 	s.on(say(record.FollowUp, "later"), "")
 	withdrawn := s.on(say(record.FollowUp, "never"), "").Run
 	s.on(say(record.Steer, "now"), "")
-	s.on(Abort{withdrawn}, "end:aborted")
+	s.on(Abort{Run: withdrawn}, "end:aborted")
 	s.on(answer("one", model.StopEnd), "reply input:now >request")
 	s.on(answer("two", model.StopEnd), "reply end:completed input:later >request")
 	s.on(answer("three", model.StopEnd), "reply end:completed")
@@ -153,18 +153,18 @@ func TestAbortWaitsForWhatRunsAndHoldsTheQueue(t *testing.T) {
 	s.on(claiming(alone, alone), "reply >invoke:0")
 	s.on(say(record.FollowUp, "later"), "")
 	s.on(say(record.Steer, "also"), "")
-	s.on(Abort{"main#1"}, ">cancel")
-	s.on(Abort{"main#1"}, "")
+	s.on(Abort{Run: "main#1"}, ">cancel")
+	s.on(Abort{Run: "main#1"}, "")
 	s.on(failed(0), "result:no result:Not-run end:aborted")
 	s.on(Proceed{}, "")
 	s.on(say(record.Prompt, "instead"), "input:also input:instead >request")
-	s.on(Abort{"main#1"}, "")
+	s.on(Abort{Run: "main#1"}, "")
 	s.on(answer("", model.StopEnd), "reply end:completed input:later >request")
 }
 
 func TestAnInputAfterAnAbortIsNotHeld(t *testing.T) {
 	s := newScene(t)
-	s.on(Abort{"main#1"}, ">cancel")
+	s.on(Abort{Run: "main#1"}, ">cancel")
 	s.on(say(record.Steer, "instead"), "")
 	s.on(Dropped{}, "end:aborted input:instead >request")
 }
@@ -182,7 +182,7 @@ func TestP4RetriesAreBoundedAndHonourTheHint(t *testing.T) {
 
 	s = newScene(t)
 	s.on(transient(0), "retry >sleep:1s")
-	s.on(Abort{"main#1"}, ">cancel")
+	s.on(Abort{Run: "main#1"}, ">cancel")
 	s.on(Dropped{}, "end:aborted")
 }
 

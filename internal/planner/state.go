@@ -35,6 +35,8 @@ type Strand struct {
 	Totals record.Totals   `json:"totals"`
 	// Stopped says that the last run did not complete.
 	Stopped bool `json:"stopped,omitempty"`
+	// Errand is the latest, to which any open run belongs unless it is Quiet.
+	Errand record.Errand `json:"errand,omitzero"`
 }
 
 // Phase is what a run is waiting for.
@@ -54,6 +56,10 @@ type Run struct {
 	Limits  record.Limits `json:"limits,omitzero"`
 	Phase   Phase         `json:"phase"`
 	Aborted bool          `json:"aborted,omitempty"`
+	// Why is the reason for the abort, if it has one.
+	Why string `json:"why,omitempty"`
+	// Barred says why the nudge that woke it must lead to no request.
+	Barred string `json:"barred,omitempty"`
 	// Next is the first run that was asked for after the abort, which does not hold it.
 	Next   record.RunID  `json:"next,omitempty"`
 	Steps  int           `json:"steps"`

@@ -19,8 +19,8 @@ type Env struct {
 	Retry    RetryPolicy
 	// Children says that an attached child has a run open.
 	Children bool
-	// Above has the budget of each ancestor's open run.
-	Above []Budget
+	// Above has the strand's ancestors, nearest first.
+	Above []Ancestor
 }
 
 // Plan is one transaction, and what to do once it is on disk.
@@ -29,6 +29,8 @@ type Plan struct {
 	Entries []record.Entry
 	Charges []record.Charge
 	Effects []Effect
+	// Woken says that a nudge has set the strand to work again.
+	Woken bool
 	// Run is the run that an admitted input or a resumption belongs to.
 	Run record.RunID
 	// Asked is the question that a call is to wait for, and Taken an answer that it may now use.
@@ -155,7 +157,7 @@ func (s *step) charge(charges ...record.Charge) {
 		c.Strand, c.Time = s.Strand.Name, s.env.Now
 		if run := s.run(); run != nil {
 			c.Run = run.ID
-			run.count(c)
+			s.Strand.count(c)
 		}
 		s.Strand.Totals = s.Strand.Totals.With(c)
 		s.Charges = append(s.Charges, c)

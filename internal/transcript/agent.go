@@ -39,7 +39,7 @@ func agentSubject(c model.Call) (_ string, is bool) {
 // AgentStatus says how a subagent stands.
 func AgentStatus(a record.Agent) string {
 	text := strings.ReplaceAll(Line(string(a.Status), width), "_", " ")
-	if a.Worktree != "" && !a.Busy() {
+	if a.Unapplied && !a.Busy() {
 		text += ", not applied"
 	}
 	return text
@@ -55,12 +55,21 @@ func tally(details json.RawMessage) string {
 	return Line(strings.Join(counts, ", "), width)
 }
 
+// Queued is the text of an input that waits, as people read it.
+func Queued(q record.Queued) string {
+	e := record.Entry{Kind: record.KindInput, Author: q.Input.Author, Message: &model.Message{Parts: q.Input.Parts}}
+	if q.Input.Note {
+		e.Kind = record.KindNote
+	}
+	return strings.TrimSpace(spoken(e, e.Message.Text()))
+}
+
 // spoken is an entry's text, without the frames that mark an agent's words for a model.
 // Among Heddle's own words, they are indented instead.
 func spoken(e record.Entry, text string) string {
 	inset := margin
 	switch {
-	case e.Kind == record.KindNote && e.Author == record.MemoryAuthor:
+	case e.Recalled():
 		return recalled(text)
 	case e.Kind == record.KindInput && strings.HasPrefix(e.Author, "agent "):
 		inset = ""

@@ -27,6 +27,9 @@ func Files(changes record.FileChanges, diffs, forced bool) (lines []string) {
 	for _, u := range changes.Uncovered {
 		lines = append(lines, "not covered: "+Exact(u.Path)+" ("+Line(u.Why, 200)+")")
 	}
+	for _, what := range changes.Omitted {
+		lines = append(lines, "only in the worktree: "+Line(what, 500))
+	}
 	return lines
 }
 

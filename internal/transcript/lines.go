@@ -186,7 +186,9 @@ func (p *Progress) lines(e record.Entry, said string) []string {
 	case record.KindAnswer:
 		return []string{"! " + Answer(*e.Answer)}
 	case record.KindRewind:
-		return []string{"↩ " + Rewind(e)}
+		if e.Strand != record.ReviewerStrand { // which only starts each review afresh
+			return []string{"↩ " + Rewind(e)}
+		}
 	}
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 func markdown(e record.Entry) string {
 	switch e.Kind {
 	case record.KindInput:
-		return body(e.Shown())
+		return spoken(e, body(e.Shown()))
 	case record.KindNote:
 		return "**Note**\n\n" + fenced("", body(*e.Message))
 	case record.KindReply:

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -179,8 +180,7 @@ func (c *Conversation) refresh(call *call) {
 
 // withdrawn reports whether an entry ends a run that never left the queue. It can come in the middle of another.
 func withdrawn(e record.Entry) bool {
-	o := e.Outcome
-	return o != nil && o.Status == record.Aborted && o.Steps == 0 && o.Reason != ""
+	return e.Outcome != nil && e.Outcome.Reason == record.Withdrawn
 }
 
 // onlyCompacted reports whether a run was there for nothing else. Its checkpoint says all, if it made one.
@@ -194,7 +194,7 @@ func ending(o record.Outcome) string {
 		}
 		return "done · " + Count(o.Steps, "step") + " · " + Cost(o.Totals)
 	case record.Aborted:
-		return "stopped"
+		return cmp.Or(tidy(o.Reason), "stopped")
 	case record.Limited:
 		return "stopped at a limit: " + tidy(o.Reason)
 	}

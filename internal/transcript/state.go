@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/record"
@@ -32,6 +33,30 @@ func StrandStatus(s protocol.Strand) string {
 		return "has a run"
 	}
 	return "idle"
+}
+
+// Outlasting names the strands whose runs would go on after an abort of one strand's.
+func Outlasting(strands []protocol.Strand, aborted string) (names []string) {
+	configs := map[string]record.StrandConfig{}
+	for _, s := range strands {
+		configs[s.Name] = s.Config
+	}
+	for _, s := range strands {
+		name := s.Name
+		for name != aborted && name != "" && !configs[name].Detached {
+			name = configs[name].Parent
+		}
+		if s.Working() && name != aborted {
+			names = append(names, s.Name)
+		}
+	}
+	return names
+}
+
+// Unfinished reports whether a run or a job is going, and so more may be spent.
+func Unfinished(state protocol.State) bool {
+	return slices.ContainsFunc(state.Strands, protocol.Strand.Working) ||
+		slices.ContainsFunc(state.Jobs, func(j record.Job) bool { return j.Status == record.JobRunning })
 }
 
 // Mode says what a mode lets the agent do.

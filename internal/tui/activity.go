@@ -147,7 +147,7 @@ func (a *app) queueLines(rows int) (lines []string) {
 		} else {
 			mine = true
 		}
-		add(how, textOf(q))
+		add(how, transcript.Queued(q))
 	}
 	for i, c := range a.outbox {
 		if c.forModel() && (i > 0 || !a.sending || a.link.lost != nil) {

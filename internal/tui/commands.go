@@ -108,8 +108,9 @@ func (a *app) obey(r command.Result) tea.Cmd {
 		a.report(a.composer.Attach(r.Attach))
 	}
 	if r.Page != nil {
-		a.overlay = &page{Page: *r.Page}
-		cmds = append(cmds, a.hold(settle))
+		p := &page{Page: *r.Page}
+		a.overlay = p
+		cmds = append(cmds, a.hold(settle), p.refresh(a))
 	} else if r.Pick != nil {
 		p := newPick(a.theme, *r.Pick)
 		a.overlay = p

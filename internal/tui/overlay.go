@@ -66,6 +66,24 @@ func (p *page) update(a *app, msg tea.Msg) tea.Cmd {
 	return nil
 }
 
+// refresh keeps the page up to date for as long as it is open.
+func (p *page) refresh(a *app) tea.Cmd {
+	if p.Refresh == nil {
+		return nil
+	}
+	return after(time.Second, func() tea.Cmd {
+		if a.overlay != p {
+			return nil
+		}
+		return async(func() (*command.Page, error) { return p.Refresh(a.ctx) }, func(now *command.Page, err error) tea.Cmd {
+			if err == nil { // or else the last page stands
+				p.Page, p.body.width = *now, 0 // so that it is laid out again
+			}
+			return p.refresh(a)
+		})
+	})
+}
+
 func (p *page) lines(t theme.Theme, width int) []string {
 	switch p.Form {
 	case command.Markdown:

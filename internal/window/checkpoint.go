@@ -51,6 +51,9 @@ func (c Cut) SummaryRequest(tokens int) model.Request {
 	}
 	var turns []string
 	for i := c.first - 1; i >= 0 && c.window.sources[i].kind != record.KindCheckpoint; i-- {
+		if c.window.sources[i].recalled {
+			continue // its feature carries it over, and a summary of it could not be erased
+		}
 		turn := describe(c.window.sources[i], c.window.messages[i], most)
 		if free -= len(turn); free < 0 {
 			turns = append(turns, "[earlier turns are left out]\n")

@@ -93,6 +93,13 @@ func (w *Window) Used() int { return w.tally.used() }
 // Size is the greater of Used and a plain estimate, for when the provider's count has proved wrong.
 func (w *Window) Size() int { return max(w.Used(), w.tally.estimate()) }
 
+// Exchange estimates a request and its reply.
+func Exchange(req model.Request, reply model.Message) int {
+	t := measure(req.Messages...)
+	t.pin(record.Pin{System: req.System, Tools: req.Tools})
+	return t.estimate() + estimate(reply)
+}
+
 // Size estimates a request that has no tools.
 func Size(req model.Request) int { return tokensIn(len(req.System)) + estimate(req.Messages...) }
 

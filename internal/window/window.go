@@ -33,7 +33,11 @@ type source struct {
 	id   record.EntryID
 	kind record.Kind
 	run  record.RunID
+	// recalled marks a note of the project's memory.
+	recalled bool
 }
+
+func sourceOf(e record.Entry) source { return source{e.ID, e.Kind, e.Run, e.Recalled()} }
 
 // Add extends the window by the strand's next entries.
 func (w *Window) Add(entries ...record.Entry) {
@@ -45,9 +49,9 @@ func (w *Window) Add(entries ...record.Entry) {
 		case e.Checkpoint != nil:
 			w.compact(e)
 		case e.Kind == record.KindNote:
-			w.append(source{e.ID, e.Kind, e.Run}, framed(*e.Message))
+			w.append(sourceOf(e), framed(*e.Message))
 		case e.Message != nil:
-			w.append(source{e.ID, e.Kind, e.Run}, *e.Message)
+			w.append(sourceOf(e), *e.Message)
 			w.tally.report(e.Usage)
 		}
 	}
@@ -86,7 +90,7 @@ func (w *Window) repin(pin record.Pin) {
 func (w *Window) compact(e record.Entry) {
 	w.checkpoint = e
 	w.rebuild(func(old Window) {
-		w.append(source{e.ID, e.Kind, e.Run}, framed(*e.Message))
+		w.append(sourceOf(e), framed(*e.Message))
 		for i, from := range old.sources {
 			if c := e.Checkpoint; c.Keep != 0 && from.id >= c.Keep && from.kind != record.KindCheckpoint {
 				w.append(from, clipResult(old.messages[i], c.Clip, from.id))
@@ -105,7 +109,7 @@ func (w *Window) pair(next record.Entry) {
 		w.owed = w.owed[min(1, len(w.owed)):]
 	case next.Message != nil || next.Pin != nil || next.Kind == record.KindRewind:
 		for _, c := range w.owed {
-			w.append(source{w.sources[len(w.sources)-1].id, record.KindResult, ""}, model.Message{
+			w.append(source{id: w.sources[len(w.sources)-1].id, kind: record.KindResult}, model.Message{
 				Role: model.Tool, CallID: c.ID, ToolName: c.Name, IsError: true, Parts: []model.Part{model.Text(unanswered)},
 			})
 		}

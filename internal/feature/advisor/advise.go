@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -56,6 +55,8 @@ func (a *Advisor) advise(ctx context.Context, call tool.Call) (tool.Result, erro
 	deliver, how := heddle.Op{}, record.Aside
 	if wake {
 		how = record.Nudge
+	} else if v == block {
+		how = record.Interject
 	}
 	if v != quiet {
 		deliver = heddle.Deliver(heddle.Main, how, a.input(word(v, text)))
@@ -99,18 +100,4 @@ func (a *Advisor) moment() (m moment, _ error) {
 		}
 	}
 	return m, nil
-}
-
-// holdBack keeps main from ending a run with an objection unread. It never waits for a review.
-func (a *Advisor) holdBack(_ context.Context, turn *heddle.Turn) error {
-	if turn.Strand != heddle.Main {
-		return nil
-	}
-	queue, err := a.session.Queue(heddle.Main)
-	if slices.ContainsFunc(queue, func(q record.Queued) bool {
-		return q.Aside && q.Input.Note && q.Input.Author == featureName && strings.HasPrefix(q.Input.Parts[0].Text, blockHeading)
-	}) {
-		turn.Note("An objection came while you were answering.")
-	}
-	return err
 }

@@ -38,7 +38,7 @@ type Config struct {
 	// Standing says that the process outlives main's runs. Otherwise their ends are not reviewed, and nothing is woken.
 	Standing bool
 	Redact   func(string) string
-	// Limits bound a run that the advisor starts.
+	// Limits bound a review.
 	Limits func() record.Limits
 
 	// Every is the steps between reviews of an open run, and Cooldown the reviews after a block that cannot block.
@@ -56,7 +56,7 @@ type Advisor struct {
 	state state
 }
 
-// New returns an advisor, whose [Advisor.Feature] should follow any whose RunEnd takes long.
+// New returns the advisor of a session that is about to be opened.
 func New(config Config) *Advisor {
 	config.Every, config.Cooldown = cmp.Or(config.Every, defaultEvery), cmp.Or(config.Cooldown, defaultCooldown)
 	return &Advisor{config: config}
@@ -70,7 +70,7 @@ func (a *Advisor) Feature() heddle.Feature {
 		return err
 	}}
 	if a.config.Role != "" {
-		f.Tools, f.Due, f.Tend, f.RunEnd = append(f.Tools, a.adviseTool()), a.due, a.tend, a.holdBack
+		f.Tools, f.Due, f.Tend = append(f.Tools, a.adviseTool()), a.due, a.tend
 	}
 	return f
 }

@@ -30,6 +30,7 @@ type rig struct {
 	// review gives the nth one, which takes delay.
 	review func(n int) scripted.Turn
 	delay  time.Duration
+	work   func(context.Context)
 }
 
 func advice(v verdict, text string) scripted.Turn {
@@ -38,7 +39,7 @@ func advice(v verdict, text string) scripted.Turn {
 
 func newRig(t *testing.T) *rig {
 	return &rig{
-		t: t, path: filepath.Join(t.TempDir(), "s.db"), delay: time.Minute,
+		t: t, path: filepath.Join(t.TempDir(), "s.db"), delay: time.Minute, work: func(context.Context) {},
 		config: Config{Role: "advisor", Standing: true, Redact: strings.TrimSpace, Limits: func() record.Limits { return record.Limits{} }},
 		review: func(n int) scripted.Turn { return advice(block, fmt.Sprint("fault ", n)) },
 	}
@@ -70,7 +71,7 @@ func (r *rig) open(ctx context.Context) (err error) {
 			return scripted.Say("Done.")
 		}),
 		Models:   func(string) ([]model.Model, error) { return []model.Model{second}, nil },
-		Tools:    []tool.Tool{tool.Func("work", "Work.", func(context.Context, struct{}) (string, error) { return "worked", nil }, tool.ReplaySafe)},
+		Tools:    []tool.Tool{tool.Func("work", "Work.", func(ctx context.Context, _ struct{}) (string, error) { r.work(ctx); return "worked", nil }, tool.ReplaySafe)},
 		Features: []heddle.Feature{r.advisor.Feature()},
 	})
 	return err
@@ -181,6 +182,18 @@ func TestAdvice(t *testing.T) {
 			}
 			r.wants("iB.", 1)
 		},
+		"a block ends a wait": func(r *rig) {
+			r.calls, r.config.Every, r.config.Standing = 3, 3, false
+			r.work = func(ctx context.Context) {
+				if info, _ := r.Info(); info.Steps == 3 {
+					ctx, cancel := context.WithTimeout(ctx, time.Hour)
+					defer cancel()
+					r.must(r.Steered(ctx))
+				}
+			}
+			r.ask()
+			r.wants("iB.", 1)
+		},
 		"no wake without a daemon": func(r *rig) {
 			r.calls, r.config.Every, r.config.Standing = 3, 3, false
 			r.ask()
@@ -231,6 +244,9 @@ func TestASliceIsBoundedAndKeepsTheRequest(t *testing.T) {
 			}}}
 			if id == 7 {
 				e.Kind, e.Message = record.KindInput, &model.Message{Parts: heddle.Text("the request").Parts}
+			}
+			if id == 499 {
+				e.Kind, e.Author, e.Message = record.KindNote, record.MemoryAuthor, &model.Message{Parts: heddle.Text("a private memory").Parts}
 			}
 			if !yield(e, nil) {
 				return

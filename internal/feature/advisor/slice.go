@@ -50,8 +50,11 @@ func slice(branch iter.Seq2[record.Entry, error], after record.EntryID) (string,
 	return frame.Data("the agent's record", strings.Join(parts, "\n\n")), nil
 }
 
-// describe leaves out reasoning, which is for its own provider alone.
+// describe leaves out reasoning and the project's memory, which are for main's provider alone.
 func describe(e record.Entry) string {
+	if e.Recalled() {
+		return ""
+	}
 	switch e.Kind {
 	case record.KindInput:
 		return said("user", e.Message.Text(), maxSaid)

@@ -11,6 +11,8 @@ const (
 	maxStalls = 3
 	// maxUnanswered is how many reviews in a row may give no verdict.
 	maxUnanswered = 3
+	// maxUnfound is how often in a row the check may lack a command, which the model may yet have to write.
+	maxUnfound = 3
 )
 
 // state is all that is stored. The zero value is no goal.
@@ -21,7 +23,7 @@ type state struct {
 	// Member says that the author is not the owner, and Jailed that commands had a jail when they set it.
 	Member bool `json:"member,omitempty"`
 	Jailed bool `json:"jailed,omitempty"`
-	// Before is the tokens that Run had spent when the goal joined it.
+	// Before is the tokens that Run had spent when the goal joined it, less the goal's own until then.
 	Before int64 `json:"before,omitempty"`
 	// From is main's leaf when the goal was set, and Judged when its work last was judged.
 	From   record.EntryID `json:"from,omitempty"`
@@ -30,13 +32,14 @@ type state struct {
 	Passed     int `json:"passed,omitempty"`
 	Stalls     int `json:"stalls,omitempty"`
 	Unanswered int `json:"unanswered,omitempty"`
+	Unfound    int `json:"unfound,omitempty"`
 	// Resumes keeps apart the reviews of one step.
 	Resumes int `json:"resumes,omitempty"`
 }
 
 func (s state) active() bool { return s.Status == record.GoalActive }
 
-func tokens(t record.Totals) int64 { return t.Usage.Prompt() + t.Usage.Output }
+func tokens(t record.Totals) int64 { return t.Usage.Prompt() + t.Usage.Output + t.Estimated }
 
 // world is what a goal's status depends on besides itself.
 type world struct {
@@ -45,14 +48,21 @@ type world struct {
 	own, last *record.Outcome
 }
 
+// governs reports whether what main and its descendants do now is still the doing of the goal's run.
+func (s state) governs(main record.StrandInfo) bool {
+	return s.Run != "" && (s.Run == main.Open || s.Run == main.Errand.Run)
+}
+
 // seen brings a goal up to date with its run.
 func (s state) seen(w world) state {
 	switch {
 	case s.Run != "" && w.main.Open == s.Run:
 		s.Tokens = tokens(w.main.Spent) - s.Before
 		return s
+	case s.governs(w.main):
+		s.Tokens = tokens(w.main.Errand.Totals) - s.Before
 	case w.own != nil:
-		s.Tokens = tokens(w.own.Totals) - s.Before
+		s.Tokens = max(s.Tokens, tokens(w.own.Totals)-s.Before)
 	}
 	if s.Phase = ""; !s.active() {
 		return s
@@ -100,8 +110,8 @@ func (s state) arm() state {
 
 // join has run pursue the goal. What it has spent so far is not the goal's.
 func (s state) join(run record.RunID, main record.StrandInfo) state {
-	if s.Run, s.Before = run, 0; run == main.Open {
-		s.Before = tokens(main.Spent)
+	if s.Run, s.Before = run, -s.Tokens; run == main.Open {
+		s.Before += tokens(main.Spent)
 	}
 	return s
 }
@@ -125,9 +135,11 @@ func (s state) next(main record.StrandInfo) action {
 	return start
 }
 
+func (s state) spent() bool { return s.Budget > 0 && s.Tokens >= s.Budget }
+
 // afford stops a goal that has spent its budget.
 func (s state) afford() state {
-	if s.active() && s.Budget > 0 && s.Tokens >= s.Budget {
+	if s.active() && s.spent() {
 		return s.stop(record.CauseTokens, "it has spent its budget of %d tokens", s.Budget)
 	}
 	return s
@@ -163,6 +175,8 @@ type finding struct {
 	// summary is a line for people, and detail what else the model should read.
 	summary, detail string
 	step            int
+	// unfound says that the check failed for want of a command.
+	unfound bool
 	stretch
 }
 
@@ -187,6 +201,11 @@ func (s state) judge(f finding, most int) state {
 	}
 	if s.Judged, s.Unanswered = f.leaf, 0; f.spoken {
 		s.Continuations, s.Stalls = 0, 0
+	}
+	if s.Unfound++; !f.unfound {
+		s.Unfound = 0
+	} else if s.Unfound >= maxUnfound {
+		return s.stop(record.CauseNoCheck, "the check could not find a command %d times in a row (exit code 127); correct it, and set the goal again", s.Unfound)
 	}
 	if f.verdict == met {
 		s.Passed = f.step

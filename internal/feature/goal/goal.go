@@ -100,7 +100,7 @@ func Read(h *heddle.History, strands []record.StrandInfo) (*record.Goal, error) 
 }
 
 func look(h *heddle.History, s state, main record.StrandInfo) (w world, err error) {
-	if w.main = main; s.Run != "" && s.Run != main.Open {
+	if w.main = main; s.Run != "" && s.Run != main.Open && (s.active() || !s.governs(main)) {
 		w.own, err = h.Outcome(s.Run)
 	}
 	if err == nil && s.active() && main.Open == "" {
@@ -113,7 +113,7 @@ func look(h *heddle.History, s state, main record.StrandInfo) (w world, err erro
 func (k *Keeper) current() (s state, main record.StrandInfo, err error) {
 	if s = k.state; s.ID == "" {
 		return s, main, nil
-	} else if main, err = k.session.Info(); err != nil || !s.active() && s.Run != main.Open {
+	} else if main, err = k.session.Info(); err != nil || !s.active() && !s.governs(main) {
 		return s, main, err
 	}
 	w, err := look(k.session.History, s, main)
@@ -211,6 +211,17 @@ func (k *Keeper) Pause(who string, commit Commit) error {
 		}
 		return s.pause(record.CausePerson, who+" paused it")
 	})
+}
+
+// Rewound takes back a goal's success, if main's conversation or files have gone back to before the answer that passed.
+func (k *Keeper) Rewound(to record.EntryID) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	s, _, err := k.current()
+	if err == nil && s.Status == record.GoalMet && to < s.Judged {
+		_, err = k.store(k.facts.Commit, s.pause(record.CauseRewound, "the work that met it was rewound"))
+	}
+	return err
 }
 
 // Clear removes the goal.

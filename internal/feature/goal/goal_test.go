@@ -33,10 +33,11 @@ type rig struct {
 	features []heddle.Feature
 	main     func(model.Request) scripted.Turn
 	review   func(model.Request) scripted.Turn
+	wrap     func(model.Model) model.Model
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{t: t, path: filepath.Join(t.TempDir(), "s.db")}
+	r := &rig{t: t, path: filepath.Join(t.TempDir(), "s.db"), wrap: func(m model.Model) model.Model { return m }}
 	r.config = Config{
 		Jailed: true, Redact: func(s string) string { return strings.ReplaceAll(s, "hunter2", "[hidden]") }, Limits: func() record.Limits { return record.Limits{} },
 		Run: func(context.Context, workspace.Command) (workspace.Output, error) {
@@ -74,7 +75,7 @@ func (r *rig) open(ctx context.Context) (err error) {
 		return "raised", nil
 	}, tool.ReplaySafe)
 	r.Session, err = heddle.Open(ctx, r.path, heddle.Agent{
-		Model: m, Models: func(string) ([]model.Model, error) { return []model.Model{m}, nil }, Tools: []tool.Tool{raise},
+		Model: r.wrap(m), Models: func(string) ([]model.Model, error) { return []model.Model{m}, nil }, Tools: []tool.Tool{raise},
 		Features: append(r.features, r.keeper.Feature(), reviewer.Feature()),
 	})
 	return err
@@ -318,4 +319,16 @@ func TestBadGoalsAreRefused(t *testing.T) {
 			t.Errorf("%.40v: %v", aim, err)
 		}
 	}
+}
+
+func TestACheckThatIsNeverFoundStopsTheGoalSoon(t *testing.T) {
+	inBubble(t, "though the model works", func(r *rig) {
+		r.config.Run = func(context.Context, workspace.Command) (workspace.Output, error) {
+			return workspace.Output{Code: notFound}, nil
+		}
+		r.start(record.Aim{Check: "nosuchcmd"})
+		if g := r.wants(record.GoalStopped, record.CauseNoCheck); g.Continuations != maxUnfound-1 {
+			r.t.Errorf("got %+v", g)
+		}
+	})
 }

@@ -1,6 +1,7 @@
 package goal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -39,8 +40,10 @@ func (k *Keeper) beforeRequest(_ context.Context, turn *heddle.Turn) error {
 	defer k.mu.Unlock()
 	s, err := k.pursued()
 	// A review is bounded by itself, and cut short it would waste work that may be done.
-	if s.ID == "" || turn.Strand == record.ReviewerStrand || !k.underMain(turn.Strand) {
+	if err != nil || k.state.ID == "" || turn.Strand == record.ReviewerStrand || !k.underMain(turn.Strand, s.ID != "") {
 		return err
+	} else if !s.active() {
+		return cmp.Or(s.halt(), k.overrun())
 	}
 	if next := s.afford(); next != s {
 		s = next
@@ -61,10 +64,23 @@ func (k *Keeper) beforeRequest(_ context.Context, turn *heddle.Turn) error {
 	return err
 }
 
-func (k *Keeper) underMain(strand string) bool {
+// overrun holds to the budget what the goal has set off and no longer pursues. The caller holds mu.
+func (k *Keeper) overrun() error {
+	s, main, err := k.current()
+	if err != nil || !s.governs(main) || !s.spent() {
+		return err
+	}
+	_, err = k.store(k.facts.Commit, s) // so that its tokens outlast main's next input
+	return cmp.Or[error](err, heddle.Limit(fmt.Sprintf("the goal has spent its budget of %d tokens", s.Budget)))
+}
+
+// underMain reports whether a strand is main or a descendant. Unless all is set, one that a person has given work of its own is not.
+func (k *Keeper) underMain(strand string, all bool) bool {
 	for strand != heddle.Main && strand != "" {
 		info, _ := k.session.On(strand).Info() // one that is not there has no parent
-		strand = info.Config.Parent
+		if strand = info.Config.Parent; info.Errand.Apart && !all {
+			return false
+		}
 	}
 	return strand == heddle.Main
 }
@@ -103,34 +119,6 @@ func (k *Keeper) runEnd(ctx context.Context, turn *heddle.Turn) error {
 	return s.halt()
 }
 
-// examine runs the check and then gets a review, as far as each is called for, and commits what follows.
-func (k *Keeper) examine(ctx context.Context, s state, turn *heddle.Turn) (_ state, err error) {
-	f := finding{verdict: met, step: turn.Step}
-	if f.stretch, err = k.since(s.Judged); err != nil {
-		return s, err
-	}
-	if s.Check != "" {
-		if s, err = k.enter(ctx, record.GoalChecking); err != nil || !s.active() {
-			return s, err
-		}
-		f.verdict, f.summary, f.detail = k.check(ctx, s, turn)
-		if f.verdict != met || !k.config.Reviewer.Advising() {
-			return k.conclude(ctx, f)
-		}
-	}
-	question := question(s.Aim, f.detail)
-	for {
-		if s, err = k.enter(ctx, record.GoalReviewing); err != nil || !s.active() {
-			return s, err
-		}
-		key := fmt.Sprint(s.ID, " ", s.Resumes, " ", s.Run, " ", turn.Step, " ", s.Unanswered)
-		f.verdict, f.summary, f.detail = k.review(ctx, key, question, s.From)
-		if s, err = k.conclude(ctx, f); err != nil || !s.active() || f.verdict != unanswered {
-			return s, err
-		}
-	}
-}
-
 // update commits a change to the goal that is being judged, unless a person or the budget has ended that.
 func (k *Keeper) update(ctx context.Context, change func(state) (state, heddle.Op)) (state, error) {
 	k.mu.Lock()
@@ -158,8 +146,8 @@ func (k *Keeper) conclude(ctx context.Context, f finding) (state, error) {
 	return k.update(ctx, func(s state) (_ state, tell heddle.Op) {
 		switch next := s.judge(f, k.config.Continuations); {
 		case f.verdict == unmet && next.active():
-			// A nudge, so that an abort that has just come is not undone.
-			return next, heddle.Deliver(heddle.Main, record.Nudge, note(f.String()+"\n\n"+goOn))
+			// No steer, so that an abort that has just come is not undone.
+			return next, heddle.Deliver(heddle.Main, record.Interject, note(f.String()+"\n\n"+goOn))
 		case f.verdict == unmet, f.verdict == met && s.Passed != f.step:
 			return next, heddle.Deliver(heddle.Main, record.Aside, note(f.String()))
 		default:

@@ -21,21 +21,27 @@ const (
 	maxSummary           = 400
 )
 
-func (k *Keeper) check(ctx context.Context, s state, turn *heddle.Turn) (_ verdict, summary, detail string) {
+// notFound is the shell's exit code for a command that is not there.
+const notFound = 127
+
+// check fills in f from a run of the check.
+func (k *Keeper) check(ctx context.Context, s state, turn *heddle.Turn, f finding) finding {
 	out, err := k.run(ctx, s, turn)
 	if err != nil {
-		return unchecked, line(k.config.Redact("the check could not be run: " + err.Error())), ""
+		f.verdict, f.summary = unchecked, line(k.config.Redact("the check could not be run: "+err.Error()))
+		return f
 	}
-	detail = frame.Data("the check", excerpt(k.config.Redact(out.Text), out))
-	switch {
+	switch f.verdict, f.detail = unmet, frame.Data("the check", excerpt(k.config.Redact(out.Text), out)); {
 	case out.TimedOut:
-		return unmet, fmt.Sprintf("the check did not finish in %v", k.config.CheckTimeout), detail
+		f.summary = fmt.Sprintf("the check did not finish in %v", k.config.CheckTimeout)
 	case out.Signal != "" || out.Interrupted:
-		return unmet, "the check was ended by " + cmp.Or(out.Signal, "an interruption"), detail
+		f.summary = "the check was ended by " + cmp.Or(out.Signal, "an interruption")
 	case out.Code != 0:
-		return unmet, fmt.Sprint("the check exited with code ", out.Code), detail
+		f.summary, f.unfound = fmt.Sprint("the check exited with code ", out.Code), out.Code == notFound
+	default:
+		f.verdict, f.summary = met, "the check passed"
 	}
-	return met, "the check passed", detail
+	return f
 }
 
 // run holds a member's check to the rules as they are now, and not as they were when it was set.

@@ -49,7 +49,12 @@ func appendValues(lines []string, path string, v gjson.Result) []string {
 // searchable is an entry's text less earlier searches, which would match every repeat of themselves,
 // and less the project's memory, which must not outlast its source here.
 func searchable(e record.Entry) string {
-	if e.Message == nil || e.Message.ToolName == ToolName || e.Kind == record.KindNote && e.Author == record.MemoryAuthor {
+	if e.Message == nil || e.Message.ToolName == ToolName || e.Recalled() {
+		return ""
+	} else if e.Checkpoint != nil { // what features carried over follows its summary
+		if before, _, has := strings.Cut(render(e.Message.Parts), e.Checkpoint.Summary); has {
+			return before + e.Checkpoint.Summary
+		}
 		return ""
 	}
 	return render(slices.DeleteFunc(slices.Clone(e.Message.Parts), func(p model.Part) bool {

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"regexp"
@@ -146,4 +147,33 @@ func TestReads(t *testing.T) {
 		t.Errorf("the image did not come back: %v", parts)
 	}
 	p.has(page("s", record.Entry{Kind: record.KindPin}, 0, pageSize).Parts[0].Text, "has no text")
+}
+
+func TestMemoryOutlastsItsSourceInNoSummaryOrIndex(t *testing.T) {
+	p := newPlace(t)
+	// The summary repeats the start of what it is given.
+	m := scripted.Func(func(_ context.Context, req model.Request) scripted.Turn {
+		if text := req.Messages[0].Text(); strings.Contains(text, "<transcript>") {
+			return scripted.Say("walrus " + text[:min(len(text), 500)])
+		}
+		return scripted.Say(strings.Repeat("words ", 50_000))
+	})
+	memory := heddle.Feature{
+		Name:       record.MemoryAuthor,
+		RunStart:   func(_ context.Context, turn *heddle.Turn) error { turn.Note("zebrafish"); return nil },
+		Checkpoint: func(context.Context, *heddle.Turn) (string, error) { return "zebrafish", nil },
+	}
+	s, err := heddle.Open(t.Context(), p.file("now"), heddle.Agent{Model: m, Features: []heddle.Feature{memory}})
+	p.must(err)
+	defer s.Close()
+	for range 2 {
+		_, err = s.Ask(t.Context(), heddle.Text("Go."))
+		p.must(err)
+	}
+	run, err := s.Compact()
+	p.must(err)
+	_, err = run.Wait(t.Context())
+	p.must(err)
+	p.has(p.search("walrus"), "checkpoint")
+	p.finds("zebrafish", "")
 }

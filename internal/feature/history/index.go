@@ -18,7 +18,7 @@ import (
 )
 
 // version changes with the schema, and with what words, render or chunks give.
-const version = 1
+const version = 2
 
 const schema = `
 	CREATE TABLE sessions (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE,

@@ -56,7 +56,7 @@ func impatient(a *agent) { a.wait = 20 * time.Millisecond }
 
 func (a *agent) open(options ...heddle.Option) {
 	a.jobs = New(Config{
-		Dir: filepath.Join(a.dir, "jobs"), Limits: func() record.Limits { return a.limits },
+		Dir: filepath.Join(a.dir, "jobs"),
 		MayWrite: func(_ context.Context, _, text string) error {
 			if strings.Contains(text, "forbidden") {
 				return errors.New("the mode forbids it")
@@ -104,7 +104,9 @@ func (a *agent) script(turns ...scripted.Turn) {
 
 func (a *agent) start(turns ...scripted.Turn) *heddle.Run {
 	a.script(turns...)
-	run, err := a.session.FollowUp(heddle.Text("go"))
+	in := heddle.Text("go")
+	in.Limits = a.limits
+	run, err := a.session.FollowUp(in)
 	a.Must(err)
 	return run
 }

@@ -37,8 +37,6 @@ var (
 type Config struct {
 	// Dir holds the output of the session's jobs. It is made when first needed.
 	Dir string
-	// Limits bounds the runs that jobs start.
-	Limits func() record.Limits
 	// MayWrite says whether the model may write text to a job's command, which is as good as
 	// running a command. Its context works with [tool.CallFrom]. If it is nil, the model may not.
 	MayWrite func(ctx context.Context, command, text string) error
@@ -68,9 +66,6 @@ type Jobs struct {
 
 // New returns the jobs of a session that is about to be opened.
 func New(config Config) *Jobs {
-	if config.Limits == nil {
-		config.Limits = func() record.Limits { return record.Limits{} }
-	}
 	return &Jobs{
 		config: config, fastestBeat: time.Minute, writeWait: 5 * time.Second,
 		running: map[string]*process{}, waking: map[string]bool{}, shown: map[string]int64{},
@@ -151,6 +146,16 @@ func (j *Jobs) Running() int {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	return len(j.running)
+}
+
+// RunningOn names the jobs of a strand that have not ended.
+func (j *Jobs) RunningOn(strand string) (ids []string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, e := range j.ledger.runningOn(strand) {
+		ids = append(ids, e.ID)
+	}
+	return ids
 }
 
 // List returns the latest 20 jobs that ended and all that are running, in the order they started.

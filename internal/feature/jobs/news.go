@@ -13,9 +13,9 @@ import (
 )
 
 // An owner hears of a job's end in one of two ways, each atomic with its own mark.
-// An idle strand is woken, and the ledger marked. A strand that has a run open is told
+// An idle strand is nudged, and the ledger marked. A strand that has a run open is told
 // by a hook or by a poll, and its state marked. Steering that run instead would repeat
-// what a poll in flight returns, and would undo an abort that was under way.
+// what a poll in flight returns.
 
 const noteBytes = 2000
 
@@ -46,7 +46,6 @@ func (j *Jobs) end(p *process) record.RunID {
 	killed := p.ctx.Err() != nil
 	p.cancel()
 	p.log.close()
-	limits := j.config.Limits()
 	defer close(p.recorded)
 	out := p.out
 	if p.finish != nil {
@@ -58,8 +57,8 @@ func (j *Jobs) end(p *process) record.RunID {
 	delete(j.running, p.id)
 	e, _ := j.ledger.find(p.id)
 	next := j.ledger.put(e.ended(out, p.err, killed, time.Now()))
-	woken, open := j.wake(next, p.id, limits)
-	if !woken {
+	told, open := j.wake(next, p.id)
+	if !told {
 		j.record(next)
 	}
 	return open
@@ -67,33 +66,24 @@ func (j *Jobs) end(p *process) record.RunID {
 
 // wakeLate is for a run that may have ended without another request.
 func (j *Jobs) wakeLate(id string) record.RunID {
-	limits := j.config.Limits()
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	_, open := j.wake(j.ledger, id, limits)
+	_, open := j.wake(j.ledger, id)
 	return open
 }
 
-// wake commits next together with a run that tells of a job's end, if that is due.
+// wake commits next together with the news of a job's end, if that is due.
 // If it must wait for an open run, it names that. The caller holds the lock.
-func (j *Jobs) wake(next ledger, id string, limits record.Limits) (woken bool, open record.RunID) {
+func (j *Jobs) wake(next ledger, id string) (told bool, open record.RunID) {
 	e, kept := next.find(id)
-	for kept && j.waking[id] {
-		open, last := j.standing(e.Strand)
-		if open != "" {
-			return false, open
+	if info, err := j.session.On(e.Strand).Info(); err == nil && kept && j.waking[id] {
+		if info.Open != "" {
+			return false, info.Open
 		}
-		if last == record.Aborted {
-			break
-		}
-		text, _ := j.latest(e, noteBytes)
-		err := j.commit(next.told(id), note(e.Strand, report(e, text), limits))
-		if woken = err == nil; !errors.Is(err, heddle.ErrBusy) {
-			break
-		}
+		told = j.commit(next.told(id), j.nudge(e)) == nil
 	}
 	delete(j.waking, id)
-	return woken, ""
+	return told, ""
 }
 
 // record commits next. If it cannot, the session has stopped and only memory is
@@ -106,40 +96,21 @@ func (j *Jobs) record(next ledger) {
 	}
 }
 
-// standing returns a strand's open run, or else how its last one ended. A strand
-// that holds a queue, or cannot be read, counts as aborted: it is not to be woken.
-func (j *Jobs) standing(strand string) (open record.RunID, last record.Status) {
-	info, err := j.session.On(strand).Info()
-	switch {
-	case err != nil || info.Open == "" && info.Queued > 0:
-		return "", record.Aborted
-	case info.Open != "":
-		return info.Open, ""
-	}
-	outcome, err := j.session.Outcome(info.Last)
-	if err != nil || outcome == nil {
-		return "", record.Aborted
-	}
-	return "", outcome.Status
+// nudge tells a job's owner how it stands. The caller holds the lock.
+func (j *Jobs) nudge(e entry) heddle.Op {
+	text, _ := j.latest(e, noteBytes)
+	in := heddle.Text(report(e, text))
+	in.Note, in.Author = true, featureName
+	return heddle.Deliver(e.Strand, record.Nudge, in)
 }
 
-// note starts a run, or fails with [heddle.ErrBusy].
-func note(strand, text string, limits record.Limits) heddle.Op {
-	in := heddle.Text(text)
-	in.Note, in.Author, in.Limits = true, featureName, limits
-	return heddle.Deliver(strand, record.Prompt, in)
-}
-
-// beat wakes an idle owner. It is never queued, so beats cannot pile up, and it
-// follows only a run that completed, so it cannot repeat a failure or get round a limit.
+// beat is only for an owner that it would wake, so beats cannot pile up.
 func (j *Jobs) beat(id string) {
-	limits := j.config.Limits()
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	e, _ := j.ledger.find(id)
-	if _, last := j.standing(e.Strand); last == record.Completed && j.waking[id] {
-		text, _ := j.latest(e, noteBytes)
-		_, _ = j.facts.Commit(note(e.Strand, report(e, text), limits)) // if it is busy by now, it needs no beat
+	if info, err := j.session.On(e.Strand).Info(); err == nil && info.Open == "" && !info.Stopped && j.waking[id] {
+		_, _ = j.facts.Commit(j.nudge(e)) // the next beat will do as well
 	}
 }
 

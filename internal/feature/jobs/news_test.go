@@ -28,15 +28,18 @@ func TestAnEndWakesAnIdleOwnerOnce(t *testing.T) {
 	a.printed("j1", "1\n2\n3\n")
 }
 
-func TestAWokenRunHasTheSessionsLimits(t *testing.T) {
-	a := newAgent(t, func(a *agent) { a.limits.Steps = 1 })
+func TestAWokenRunHasItsInputsLimitsAndIsNotWokenPastThem(t *testing.T) {
+	a := newAgent(t, func(a *agent) { a.limits.Steps = 2 })
 	a.run(background(gate))
-	a.script(job("list", ""), job("list", ""))
+	a.script(background("until [ -e again ]; do sleep 0.01; done"), job("list", ""))
 	a.Put("go", "")
-	a.settle()
+	a.until(func() bool { return len(a.entries(record.KindEnd)) == 2 })
 	if end := a.entries(record.KindEnd)[1].Outcome; end.Status != record.Limited {
 		t.Errorf("the run ended as %+v", end)
 	}
+	a.Put("again", "")
+	a.settle()
+	a.expect(2, "j1", "j2")
 }
 
 func TestAnEndJoinsAnOpenRun(t *testing.T) {
@@ -94,7 +97,7 @@ func TestAnAbortedOwnerSleepsAndKeepsItsQueue(t *testing.T) {
 		}
 		a.Put("go", "")
 		a.settle()
-		a.expect(i+1, []string{"j1"}[:i]...)
+		a.expect(i+1, []string{"j1", "j2"}[:i+1]...)
 		if info, _ := a.session.Info(); info.Queued != queued {
 			t.Errorf("%d inputs are queued", info.Queued)
 		}

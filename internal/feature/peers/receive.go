@@ -50,7 +50,7 @@ func (p *Peers) receive(ctx context.Context, parcel Parcel, waking record.Delive
 	for _, d := range taken {
 		in := note(p.config.Redact(d.text()))
 		if next.Hops = d.Hops; d.how != record.Aside {
-			in.Limits = p.config.Limits()
+			in.Limits, in.Afresh = p.config.Limits(), true
 		}
 		ops = append(ops, heddle.Deliver(route.To.Strand, d.how, in))
 	}

@@ -51,7 +51,7 @@ func decide(l ledger, s scene, now time.Time) (_ ledger, fires []fire, changed b
 		if !s.waiting(e, how) {
 			fires = append(fires, fire{how, note(e, now)})
 			if e.Last, e.Fires = now, e.Fires+1; how == record.Nudge {
-				l.Wakes++
+				l.Wakes, l.Woke = l.Wakes+1, now
 			}
 		}
 		// A late fire also stands for an occurrence that is only moments away.

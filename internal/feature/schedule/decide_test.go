@@ -85,3 +85,19 @@ func TestTheLimitsOfWhatIsAdded(t *testing.T) {
 	}
 	is(t, got, "8 such schedules are active, which is the most; cancel one first")
 }
+
+func TestAModelThatRenewsASingleTimeWakesOnceAMinute(t *testing.T) {
+	began := time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
+	now, l := began, ledger{}
+	for range 3 {
+		next, e, err := l.add(entry{Schedule: record.Schedule{Origin: record.FromModel, Wake: true, Text: "again", Timing: record.Timing{In: "1s", Zone: "UTC"}}}, now)
+		var fires []fire
+		now = e.Next
+		if l, fires, _ = decide(next, scene{Wishes: Wishes{MayWake: true}}, now); err != nil || len(fires) != 1 || !l.due().IsZero() {
+			t.Fatalf("%v, and the fires %v", err, fires)
+		}
+	}
+	if took := now.Sub(began); took != 2*minInterval+time.Second {
+		t.Errorf("three wakes took %v", took)
+	}
+}

@@ -29,6 +29,8 @@ type ledger struct {
 	// input, and Seen is the entry up to which such an input has been looked for.
 	Wakes int            `json:"wakes,omitempty"`
 	Seen  record.EntryID `json:"seen,omitempty"`
+	// Woke is the time of the latest such wake.
+	Woke time.Time `json:"woke,omitzero"`
 }
 
 type entry struct {
@@ -133,6 +135,10 @@ func (l ledger) add(e entry, now time.Time) (ledger, entry, error) {
 		return l, e, record.Invalidf("a schedule can reach only as far as %s; give an earlier time", stamp(now.Add(life), e.Timing.Zone))
 	case l.count(func(other entry) bool { return other.active() && other.Origin == e.Origin }) >= most:
 		return l, e, record.Invalidf("%d such schedules are active, which is the most; cancel one first", most)
+	}
+	// Or else a single time that is set anew at each wake would get round the shortest interval.
+	if soonest := l.Woke.Add(minInterval); e.Origin == record.FromModel && e.Wake && !p.once.IsZero() && e.Next.Before(soonest) {
+		e.Next = soonest
 	}
 	l.Made++
 	e.ID = strconv.Itoa(l.Made)

@@ -206,7 +206,7 @@ func (s *Schedules) tend(context.Context) error {
 	}
 	for _, f := range fires {
 		in := heddle.Text(s.config.Redact(f.text))
-		in.Note, in.Author, in.Limits = true, featureName, limits
+		in.Note, in.Author, in.Limits, in.Afresh = true, featureName, limits, true
 		ops = append(ops, heddle.Deliver(heddle.Main, f.how, in))
 	}
 	return s.commit(next, ops...)

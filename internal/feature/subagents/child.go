@@ -13,11 +13,12 @@ import (
 // child is what is stored of an agent. How its runs stand is the engine's to say, and is not copied here.
 type child struct {
 	record.Agent
-	// Key is that of the call which made it.
-	Key    string `json:"key"`
-	Number int    `json:"number"`
-	Depth  int    `json:"depth"`
-	Schema string `json:"schema,omitempty"`
+	// Key is that of the call which made it, and At its parent's leaf then.
+	Key    string         `json:"key"`
+	At     record.EntryID `json:"at"`
+	Number int            `json:"number"`
+	Depth  int            `json:"depth"`
+	Schema string         `json:"schema,omitempty"`
 	// Steps and Within bound each run that its parent starts, if they are not zero.
 	Steps  int           `json:"steps,omitempty"`
 	Within time.Duration `json:"within,omitempty"`
@@ -30,6 +31,8 @@ type child struct {
 	Isolated bool   `json:"isolated,omitempty"`
 	From     string `json:"from,omitempty"`
 	Tree     string `json:"tree,omitempty"`
+	// Removed is the tree that it last had, which a rewind may bring back.
+	Removed string `json:"removed,omitempty"`
 
 	// Owed says that it is detached, and that its end is to wake its parent.
 	Owed bool `json:"owed,omitempty"`

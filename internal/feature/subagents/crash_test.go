@@ -62,6 +62,7 @@ func TestNoCrashMovesADeadline(t *testing.T) {
 		for e, err := range w.Entries(0) {
 			if w.must(err); e.Kind == record.KindEnd && e.Strand == "a" {
 				w.is(e.Time.Sub(w.agents.get("a").Started), 90*time.Second)
+				w.is(e.Outcome.Reason, "timed out: it had 1m30s")
 			}
 		}
 	})

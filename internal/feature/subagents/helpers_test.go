@@ -11,6 +11,7 @@ import (
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/coding"
+	"github.com/heddle-agent/heddle/internal/feature/jobs"
 	"github.com/heddle-agent/heddle/internal/feature/schema"
 	"github.com/heddle-agent/heddle/internal/feature/subagents/definition"
 	"github.com/heddle-agent/heddle/model"
@@ -30,6 +31,7 @@ type world struct {
 	*testing.T
 	*heddle.Session
 	agents  *Agents
+	jobs    *jobs.Jobs
 	path    string
 	cast    cast
 	caps    Caps
@@ -61,9 +63,11 @@ func (w *world) open(ctx context.Context, options ...heddle.Option) (err error) 
 		}, tool.ReplaySafe),
 		tool.Func("other", "Does nothing.", func(context.Context, struct{}) (string, error) { return "ran", nil }, tool.ReplaySafe),
 	}}
+	w.jobs = jobs.New(jobs.Config{Dir: filepath.Join(filepath.Dir(w.path), "jobs")})
 	w.agents = New(Config{
 		Caps: w.caps, Limits: func() record.Limits { return record.Limits{Steps: 30} },
-		Tools:       func() []string { return append(ToolNames(), resultTool, "nap", "other") },
+		Jobs:        w.jobs.RunningOn,
+		Tools:       func(string) []string { return append(ToolNames(), resultTool, "nap", "other") },
 		Workspace:   func() (workspace.Workspace, error) { return w.files, nil },
 		Definitions: func(context.Context) []definition.Agent { return w.defined },
 		Models: func() Models {
@@ -76,9 +80,9 @@ func (w *world) open(ctx context.Context, options ...heddle.Option) (err error) 
 	})
 	agent.Features = []heddle.Feature{w.agents.Feature()}
 	if w.files != nil {
-		tools, err := coding.New(coding.Config{Workspace: w.files})
+		tools, err := coding.New(coding.Config{Workspace: w.jobs.Wrap(w.files), Jobs: true})
 		w.must(err)
-		agent.Features = append(agent.Features, tools)
+		agent.Features = append(agent.Features, tools, w.jobs.Feature())
 	}
 	session, err := heddle.Open(ctx, w.path, agent, options...)
 	if err == nil {

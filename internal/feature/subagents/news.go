@@ -107,7 +107,7 @@ func (a *Agents) checkpoint(_ context.Context, turn *heddle.Turn) (string, error
 			lines = append(lines, n.standing())
 		case n.fresh():
 			lines = append(lines, n.title()+" has ended; "+waitTool+" gives its report.")
-		case n.Tree != "":
+		case n.Unapplied:
 			lines = append(lines, n.title()+" has ended."+n.unapplied())
 		}
 	}

@@ -68,13 +68,57 @@ func TestAPatchIsAppliedWithItsConflictsReported(t *testing.T) {
 func TestAPatchThatAChildLeftUnappliedIsNotLost(t *testing.T) {
 	t.Parallel()
 	w, file := furnished(t, cast{
-		heddle.Main: {start("a", "worktree", true), wait(), patch("apply", "b"), patch("apply", "a")},
+		heddle.Main: {start("a", "worktree", true), wait(), scripted.Say("finished"), patch("apply", "b"), scripted.Say("finished"), patch("apply", "a")},
 		"a":         {start("b", "worktree", true)},
 		"b":         {write("g")},
 	})
 	w.finish(w.start())
-	w.once(heddle.Main, "Agent b changed 1 file")
+	w.once(heddle.Main, "Agent b changed 1 file", "Agent a has no patch of its own", "only in their worktrees: b.", "now in the worktree of agent a", "only in their worktrees: a.")
 	w.is(file("g"), "g")
+}
+
+func bash(command, mode string) scripted.Turn {
+	return scripted.Call("bash", with{"command": command, "mode": mode})
+}
+
+func TestACopyIsKeptWhileItsJobRuns(t *testing.T) {
+	t.Parallel()
+	w, file := furnished(t, cast{
+		heddle.Main: {start("a", "worktree", true), wait(), patch("apply", "a"), scripted.Say("so far"), patch("apply", "a")},
+		"a":         {write("early"), bash("until [ -e go ]; do sleep 0.01; done; rm go; echo late >late", "background"), scripted.Say("started")},
+	})
+	w.finish(w.start())
+	w.times(2, heddle.Main, "has jobs still running (j1)")
+	w.must(os.WriteFile(filepath.Join(w.agents.info("a").Config.Dir, "go"), nil, 0o600))
+	for event, err := range w.Events(t.Context(), heddle.Watch{}) {
+		if _, ended := event.Outcome("a#2"); ended || err != nil {
+			break
+		}
+	}
+	w.finish(w.prompt())
+	w.once("a", "exited with code 0")
+	w.is(file("early")+file("late")+w.agents.get("a").Tree, "earlylate\n")
+}
+
+func TestWhatNoPatchHoldsIsNamedAndKept(t *testing.T) {
+	t.Parallel()
+	const git = "git -c user.name=a -c user.email=a@b "
+	w, _ := furnished(t, cast{
+		heddle.Main: {
+			scripted.Call("fs_write", with{"path": ".gitignore", "content": "*.gen\n"}), start("a", "worktree", true).And(SpawnTool, spawn("b", "worktree", true)),
+			wait(), scripted.Say("finished"), scripted.Say("a is left"), patch("discard", "a"),
+		},
+		"a": {bash("git checkout -qb feat; echo 1 >feat; git add feat; "+git+"commit -qm feat; git checkout -q -", "auto")},
+		"b": {write("report.gen")},
+	})
+	w.finish(w.start())
+	w.once(heddle.Main, "commits on feat", "ignored by git: report.gen", "only in their worktrees: a.")
+	w.times(0, heddle.Main, "It changed no files")
+	w.is(errors.Is(w.agents.CheckApplied(t.Context()), ErrUnapplied), true)
+	w.finish(w.prompt())
+	_, err := os.Stat(filepath.Join(w.agents.get("b").Worktree, "report.gen"))
+	w.must(err, w.agents.CheckApplied(t.Context()))
+	w.is(w.agents.get("b").Unapplied, false)
 }
 
 func TestNoCrashLosesAPatch(t *testing.T) {

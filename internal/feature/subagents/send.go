@@ -40,29 +40,19 @@ func (a *Agents) send(ctx context.Context, in sendArgs) (string, error) {
 	if self := a.get(call.Strand); self.Name != "" && !in.Stop && (in.To == self.Parent || definition.Fold(in.To) == toParent) {
 		return sent, a.sendUp(self, in.Text, call.Key)
 	}
-	c, err := a.descendant(call.Strand, in.To)
+	c, err := a.descendant(call, in.To)
 	if err != nil {
 		return "", err
 	} else if in.Stop {
 		return "Agent " + c.Name + " is stopping, if it had not ended.", a.Stop(c.Name, source(call.Strand))
-	}
-	if mark, err := call.State.Get(heardKey(c.Name)); err != nil {
-		return "", err
-	} else if mark == "" { // it is from a branch that was rewound, and is wanted again
-		hear(call.State, c.Name, 0)
 	}
 	return sent, a.sendDown(c.Name, in.Text, call)
 }
 
 // sendUp never starts a run: the child's report will, in its time.
 func (a *Agents) sendUp(from child, text, key string) error {
-	how, in := record.Nudge, a.note("A message from agent "+from.Name+":\n"+frame.Data(source(from.Name), text))
-	if a.info(from.Parent).Open == "" {
-		how = record.Aside
-	} else if from.Depth > 1 {
-		in.Limits = record.Limits{} // the parent's run may have tighter ones than the session's
-	}
-	_, err := a.facts.Commit(heddle.Once(key), heddle.Deliver(from.Parent, how, in))
+	in := note("A message from agent " + from.Name + ":\n" + frame.Data(source(from.Name), text))
+	_, err := a.facts.Commit(heddle.Once(key), heddle.Deliver(from.Parent, record.Interject, in))
 	return err
 }
 
@@ -74,7 +64,7 @@ func (a *Agents) sendDown(name, text string, call tool.Call) error {
 	case c.Parent != call.Strand && info.Open == "": // no run would wait for it, or stop it
 		return fmt.Errorf("agent %s has ended, and only its parent, %s, can give it more work", name, c.Parent)
 	case c.Parent != call.Strand:
-		how = record.Nudge
+		how = record.Interject
 	case info.Open == "":
 		if err := a.room(c.Parent); err != nil {
 			return err
@@ -90,16 +80,15 @@ func (a *Agents) sendDown(name, text string, call tool.Call) error {
 
 // Stop aborts an agent's run, if it has one, and so its children's. Its parent is told who did.
 func (a *Agents) Stop(name, by string) error {
+	if _, err := a.find(name); err != nil {
+		return err
+	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	c, is := a.children[name]
-	if !is {
-		return fmt.Errorf("%w: %.40q; the session's state lists those that there are", ErrNoAgent, name)
-	}
-	open := a.info(name).Open
+	c, open := a.children[name], a.info(name).Open
 	if open == "" || c.Stop.Run == open {
 		return nil
 	}
 	c.Stop = stop{open, cmp.Or(by, "the user")}
-	return a.commit(c, heddle.Abort(open))
+	return a.commit(c, heddle.AbortFor(open, "stopped by "+c.Stop.By))
 }

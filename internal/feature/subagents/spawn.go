@@ -100,12 +100,12 @@ func (a *Agents) prepare(ctx context.Context, call tool.Call, in spawnArgs) (b b
 	}
 	b.child = child{
 		Agent: record.Agent{Parent: call.Strand, Purpose: line(cmp.Or(strings.TrimSpace(in.Purpose), in.Brief), 120), Definition: d.Name, Detached: in.Detach},
-		Key:   call.Key, Depth: depth + 1, Steps: d.Steps, Within: time.Duration(in.WithinMS) * time.Millisecond,
+		Key:   call.Key, At: parent.Leaf, Depth: depth + 1, Steps: d.Steps, Within: time.Duration(in.WithinMS) * time.Millisecond,
 		Isolated: in.Worktree || d.Worktree, From: call.Dir,
 	}
 	b.Name = slug(in.Purpose, d.Name, in.Brief)
 	b.config = record.StrandConfig{Parent: call.Strand, Detached: in.Detach, Dir: call.Dir, Instructions: d.Instructions}
-	if b.config.Tools, err = narrow(a.config.Tools(), parent.Config.Tools, in.Tools, d); err != nil {
+	if b.config.Tools, err = narrow(a.config.Tools(call.Strand), parent.Config.Tools, in.Tools, d); err != nil {
 		return b, err
 	}
 	if len(in.Schema) > 0 {
@@ -169,7 +169,7 @@ func (a *Agents) start(ctx context.Context, b birth, brief string) (child, error
 	if err != nil {
 		return child{}, fmt.Errorf("making its worktree: %w", err)
 	}
-	b.Tree, b.Worktree, b.config.Dir = tree.ID, tree.Dir, tree.Dir
+	b.Tree, b.Worktree, b.Unapplied, b.config.Dir = tree.ID, tree.Dir, true, tree.Dir
 	c, err := a.create(ctx, b, brief)
 	// After a failed commit the child may be on disk all the same.
 	if err != nil && a.session.Err() == nil {
@@ -238,7 +238,7 @@ func source(strand string) string { return "agent " + strand }
 func instructions(c child, defined string) string {
 	text := fmt.Sprintf(childInstructions, c.Name, c.Parent)
 	if c.Isolated {
-		text += "Your working directory is a private copy, without the files that git ignores. Change files only there, whatever paths your brief gives: your changes go to your parent as a patch.\n"
+		text += "Your working directory is a private copy, without the files that git ignores. Change files only there, whatever paths your brief gives: your changes go to your parent as a patch, without commits or ignored files.\n"
 	}
 	if c.Within > 0 {
 		text += fmt.Sprintf("You will be stopped after %v, so say what you find as you go.\n", c.Within)
@@ -252,7 +252,7 @@ func instructions(c child, defined string) string {
 // catalogue lists the named agents, for a strand that can start them.
 func (a *Agents) catalogue(ctx context.Context, turn *heddle.Turn) (string, error) {
 	own := a.info(turn.Strand).Config.Tools
-	if !a.leads(turn.Strand) || !slices.Contains(a.config.Tools(), SpawnTool) || own != nil && !slices.Contains(own, SpawnTool) {
+	if !a.leads(turn.Strand) || !slices.Contains(a.config.Tools(turn.Strand), SpawnTool) || own != nil && !slices.Contains(own, SpawnTool) {
 		return "", nil
 	}
 	const room = 8 << 10

@@ -41,16 +41,19 @@ func ToolNames() []string { return []string{SpawnTool, waitTool, sendTool, notes
 // Errors to test for with [errors.Is].
 var (
 	ErrNoAgent   = errors.New("no such agent")
+	ErrWorking   = errors.New("still working")
 	ErrUnapplied = errors.New("changes that were never applied")
 )
 
 // Config configures [Agents].
 type Config struct {
 	Caps Caps
-	// Limits bounds the runs of children, and those that their news starts.
+	// Limits bounds the runs that parents and people start.
 	Limits func() record.Limits
-	// Tools names all the session's tools.
-	Tools func() []string
+	// Tools names those of the session's tools that are offered to a strand, and would be to a child.
+	Tools func(strand string) []string
+	// Jobs names a strand's background jobs that are running.
+	Jobs func(strand string) []string
 	// Workspace is behind the session's permissions.
 	Workspace   func() (workspace.Workspace, error)
 	Definitions func(context.Context) []definition.Agent
@@ -162,14 +165,28 @@ func (a *Agents) descends(c child, strand string) bool {
 	return false
 }
 
-// descendant finds an agent that strand may wait on or direct. Since those are all below it, no waits form a ring.
-func (a *Agents) descendant(strand, name string) (child, error) {
+// descendant finds an agent that the caller may wait on or direct. Since those are all below it, no waits form a ring.
+func (a *Agents) descendant(call tool.Call, name string) (child, error) {
 	a.mu.Lock()
-	defer a.mu.Unlock()
-	if c := a.children[definition.Fold(name)]; a.descends(c, strand) {
-		return c, nil
+	c := a.children[definition.Fold(name)]
+	own := c
+	for own.Name != "" && own.Parent != call.Strand {
+		own = a.children[own.Parent]
+	}
+	a.mu.Unlock()
+	// There is no mark of a child whose spawning was rewound.
+	if mark, err := call.State.Get(heardKey(own.Name)); err != nil || mark != "" && own.Name != "" {
+		return c, err
 	}
 	return child{}, fmt.Errorf("%.40q is not an agent that you or yours started; %s with within_ms 0 lists your own", name, waitTool)
+}
+
+// find returns an agent that a person has named.
+func (a *Agents) find(name string) (child, error) {
+	if c := a.get(name); c.Name != "" {
+		return c, nil
+	}
+	return child{}, fmt.Errorf("%w: %.40q; the session's state lists those that there are", ErrNoAgent, name)
 }
 
 // leads reports whether a strand may have children.

@@ -242,6 +242,19 @@ func TestARewindTakesBackWhatWasHeard(t *testing.T) {
 	})
 }
 
+func TestAnAgentWhoseSpawningWasRewoundIsGone(t *testing.T) {
+	play(t, cast{heddle.Main: {start("a").And(SpawnTool, spawn("b", "detach", true)), wait("a")}, "b": {nap("1h")}}, func(w *world) {
+		w.finish(w.start())
+		_, err := w.Facts().Commit(heddle.Rewind(heddle.Main, 0))
+		w.must(err)
+		w.cast[heddle.Main] = []scripted.Turn{send("a", "more"), wait()}
+		w.finish(w.prompt())
+		time.Sleep(2 * time.Hour)
+		w.once(heddle.Main, "a is done", `"a" is not an agent`, "You have no agents")
+		w.times(0, heddle.Main, "b is done")
+	})
+}
+
 func TestACheckpointNamesChildrenAtWork(t *testing.T) {
 	play(t, cast{heddle.Main: {start("a", "detach", true), scripted.Say(strings.Repeat("words ", 50_000))}, "a": {nap("1h")}}, func(w *world) {
 		w.finish(w.start())

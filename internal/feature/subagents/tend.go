@@ -3,6 +3,7 @@ package subagents
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -59,7 +60,7 @@ func (a *Agents) tend(ctx context.Context) (err error) {
 			ended = append(ended, news{c, record.StrandInfo{Last: s.last}, c.Told})
 		case act == expire && !at.After(now):
 			c.Stop = stop{Run: s.open}
-			err = errors.Join(err, a.commit(c, heddle.Abort(s.open)))
+			err = errors.Join(err, a.commit(c, heddle.AbortFor(s.open, fmt.Sprint("timed out: it had ", c.Within))))
 		}
 	}
 	a.mu.Unlock()
@@ -79,12 +80,28 @@ func (a *Agents) wake(ctx context.Context, n news, among int) error {
 	if act, _, s := a.next(c, time.Now()); err != nil || act != wake || s.last != n.info.Last {
 		return err
 	}
-	return a.commit(c.told(n.info.Last, ""), heddle.Deliver(c.Parent, record.Nudge, a.note(text)))
+	var news heddle.Op
+	if wanted, err := a.wanted(c); err != nil {
+		return err
+	} else if wanted {
+		news = heddle.Deliver(c.Parent, record.Nudge, note(text))
+	}
+	return a.commit(c.told(n.info.Last, ""), news)
 }
 
-func (a *Agents) note(text string) record.Input {
+// wanted reports whether the parent's conversation still has the call that spawned c.
+func (a *Agents) wanted(c child) (bool, error) {
+	for e, err := range a.session.Branch(a.info(c.Parent).Leaf) {
+		if err != nil || e.ID <= c.At {
+			return e.ID == c.At, err
+		}
+	}
+	return false, nil
+}
+
+func note(text string) record.Input {
 	in := heddle.Text(text)
-	in.Note, in.Author, in.Limits = true, featureName, a.config.Limits()
+	in.Note, in.Author = true, featureName
 	return in
 }
 
@@ -100,8 +117,9 @@ func (a *Agents) Rejoin(strand string) *heddle.Op {
 	if names == nil {
 		return nil
 	}
-	text := "The user wants you to go on once your detached agents (" + strings.Join(names, ", ") + ") have reported. Wait for them."
-	return new(a.facts.Bind(heddle.Put(rejoinKey(strand), a.info(strand).Last), heddle.Deliver(strand, record.Steer, a.note(text))))
+	in := note("The user wants you to go on once your detached agents (" + strings.Join(names, ", ") + ") have reported. Wait for them.")
+	in.Limits, in.Afresh = a.config.Limits(), true
+	return new(a.facts.Bind(heddle.Put(rejoinKey(strand), a.info(strand).Last), heddle.Deliver(strand, record.Steer, in)))
 }
 
 // pending lists the children that are still to wake a strand.

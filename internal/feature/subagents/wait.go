@@ -73,7 +73,7 @@ func (a *Agents) named(call tool.Call, handles []string) (them []child, _ error)
 		return a.known(call.Strand, call.State)
 	}
 	for _, name := range handles {
-		c, err := a.descendant(call.Strand, name)
+		c, err := a.descendant(call, name)
 		if err != nil {
 			return nil, err
 		} else if !slices.ContainsFunc(them, func(other child) bool { return other.Name == c.Name }) {

@@ -54,6 +54,10 @@ func showAgent(ctx context.Context, env Env, name string) (Result, error) {
 		}
 	}
 	page := &Page{Title: "Agent " + transcript.Line(name, width) + ", " + transcript.AgentStatus(a), Text: strings.TrimSpace(text.String())}
+	page.Refresh = func(ctx context.Context) (*Page, error) {
+		now, err := showAgent(ctx, env, name)
+		return now.Page, err
+	}
 	env.offer(page, protocol.Observer, "s", "switch to it", func(context.Context) (Result, error) {
 		return Result{Strand: name, Notice: "To go back: /strands " + transcript.Main}, nil
 	})
@@ -63,5 +67,47 @@ func showAgent(ctx context.Context, env Env, name string) (Result, error) {
 			return notice("Stopped agent %s.", transcript.Line(name, width)).unless(err)
 		})
 	}
+	if a.Worktree != "" {
+		env.offer(page, protocol.Observer, "p", "patch", func(ctx context.Context) (Result, error) { return showPatch(ctx, env, a) })
+	}
 	return Result{Page: page}, nil
+}
+
+func showPatch(ctx context.Context, env Env, a record.Agent) (Result, error) {
+	ref, name := protocol.AgentRef{Mutation: env.mutation(), Agent: a.Name}, transcript.Line(a.Name, width)
+	changes, err := protocol.AgentPatch.Call(ctx, env.Conn, ref)
+	lines := transcript.Files(changes, true, false)
+	if len(lines) == 0 {
+		return notice("Agent %s has no changes left to apply.", name).unless(err)
+	}
+	page := &Page{Title: "Patch of agent " + name, Text: strings.Join(lines, "\n"), Form: Diff}
+	if a.Busy() {
+		return Result{Page: page}, nil
+	} else if len(changes.Files) > 0 {
+		env.offer(page, protocol.Operator, "a", "apply", func(ctx context.Context) (Result, error) {
+			return applyPatch(ctx, env, protocol.ApplyRequest{AgentRef: ref})
+		})
+	}
+	env.offer(page, protocol.Operator, "d", "discard", func(context.Context) (Result, error) {
+		sure := &Page{Title: "Discard the worktree of agent " + name + "?", Text: strings.Join(append(transcript.Files(changes, false, false), "", "This cannot be undone."), "\n")}
+		env.offer(sure, protocol.Operator, "y", "discard", func(ctx context.Context) (Result, error) {
+			_, err := protocol.AgentDiscard.Call(ctx, env.Conn, ref)
+			return notice("Discarded the worktree of agent %s.", name).unless(err)
+		})
+		return Result{Page: sure}, nil
+	})
+	return Result{Page: page}, nil
+}
+
+func applyPatch(ctx context.Context, env Env, req protocol.ApplyRequest) (Result, error) {
+	done, err := protocol.AgentApply.Call(ctx, env.Conn, req)
+	page := &Page{Title: "Applied the patch of agent " + transcript.Line(req.Agent, width), Text: strings.Join(transcript.Files(done, false, false), "\n")}
+	if slices.ContainsFunc(done.Files, func(f record.FileChange) bool { return f.Conflict != "" }) {
+		page.Title += ", but for its conflicts"
+		env.offer(page, protocol.Delegate, "f", "take its versions", func(ctx context.Context) (Result, error) {
+			req.Force = true
+			return applyPatch(ctx, env, req)
+		})
+	}
+	return Result{Page: page}.unless(err)
 }

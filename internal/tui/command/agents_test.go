@@ -19,3 +19,21 @@ func TestAgentsAreListedSwitchedToAndStopped(t *testing.T) {
 	w.settle()
 	w.has(w.run("/agents take-a-nap").Page, "aborted", "stopped by")
 }
+
+func TestAnAgentsPatchIsShownAppliedAndForced(t *testing.T) {
+	w := newWorld(t)
+	w.ask(`agent_spawn {"purpose":"w","worktree":true,"brief":"bash {\"command\":\"echo theirs | tee f g\"}"}`)
+	w.write("f", "mine\n")
+	page := w.run("/agents w")
+	w.is(keys(w.press(w.as(protocol.Observer).run("/agents w"), "p")), "")
+	patch := w.press(page, "p")
+	w.has(patch.Page.Text, "+theirs")
+	w.has(w.press(patch, "d").Page.Text, "cannot be undone")
+	applied := w.press(patch, "a")
+	w.is(w.read("f")+w.read("g"), "mine\ntheirs\n")
+	w.press(applied, "f")
+	w.is(w.read("f"), "theirs\n")
+	now, err := page.Page.Refresh(t.Context())
+	w.must(err)
+	w.is([]string{page.Page.Title, now.Title}, []string{"Agent w, completed, not applied", "Agent w, completed"})
+}

@@ -70,17 +70,21 @@ const noGoal = "The session has no goal. To set one: " + goalUsage
 
 func changeGoal(ctx context.Context, env Env, verb string) (Result, error) {
 	state, err := env.state(ctx)
+	var going string
+	if transcript.Unfinished(state) {
+		going = " The work under way goes on until it answers; Esc stops the run now."
+	}
 	switch g := state.Goal; {
 	case g == nil:
 		return Result{Notice: noGoal}.unless(err)
 	case verb == "clear":
 		_, err = protocol.GoalClear.Call(ctx, env.Conn, env.mutation())
-		return Result{Notice: "The goal is cleared."}.unless(err)
+		return Result{Notice: "The goal is cleared." + going}.unless(err)
 	case g.Status == record.GoalMet || (g.Status == record.GoalActive) == (verb == "resume"):
 		return notice("The goal is %s already.", g.Status), nil
 	case verb == "pause":
 		_, err = protocol.GoalPause.Call(ctx, env.Conn, env.mutation())
-		return Result{Notice: "The goal is paused, so the run ends at its next answer. /goal resume goes on."}.unless(err)
+		return Result{Notice: "The goal is paused; /goal resume goes on." + going}.unless(err)
 	}
 	if err = env.lend(ctx); err == nil {
 		_, err = protocol.GoalResume.Call(ctx, env.Conn, env.mutation())

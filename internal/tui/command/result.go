@@ -26,6 +26,8 @@ type Page struct {
 	Title, Text string
 	Form        Form
 	Actions     []Action
+	// Refresh, if it is set, is to be called each second while the page is open.
+	Refresh func(context.Context) (*Page, error)
 }
 
 // Form says how a page's text is drawn.

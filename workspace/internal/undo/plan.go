@@ -102,6 +102,9 @@ func (p *Plan) sorted() []*step {
 
 func (p *Plan) taken(s *step) bool { return s != nil && (s.conflict == "" || p.force) }
 
+// Changes reports whether the plan changes a path.
+func (p *Plan) Changes(name string) bool { return p.taken(p.steps[name]) }
+
 // block gives up a step. If what is in its way is a conflict, force gets past both.
 func (p *Plan) block(s, obstacle *step, why string) {
 	if obstacle != nil && !p.taken(obstacle) {

@@ -61,15 +61,19 @@ func Net(disk Disk, changes map[string][]snapshot.Change, elsewhere map[string]s
 	return r.finish()
 }
 
+// Action says what a change does.
+func Action(change snapshot.Change) record.FileAction {
+	if change.Before.Kind == snapshot.Absent {
+		return record.FileCreate
+	} else if change.After.Kind == snapshot.Absent {
+		return record.FileDelete
+	}
+	return record.FileModify
+}
+
 // add completes file. contents is called only while there is room for a diff.
 func (r *report) add(change snapshot.Change, file record.FileChange, contents func() (before, after draft)) {
-	file.Path, file.Action = change.Path, record.FileModify
-	if change.Before.Kind == snapshot.Absent {
-		file.Action = record.FileCreate
-	} else if change.After.Kind == snapshot.Absent {
-		file.Action = record.FileDelete
-	}
-	if file.Action != record.FileModify {
+	if file.Path, file.Action = change.Path, Action(change); file.Action != record.FileModify {
 		r.implied[path.Dir(change.Path)+"/"] = true
 	}
 	if !change.Before.Kind.HasContent() && !change.After.Kind.HasContent() {
