@@ -6,6 +6,7 @@ import (
 
 	"github.com/heddle-agent/heddle/internal/engine"
 	"github.com/heddle-agent/heddle/internal/planner"
+	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/tool"
 )
@@ -20,6 +21,8 @@ type Feature struct {
 	// Name keeps the feature's state apart from all others', so it must not change.
 	Name  string
 	Tools []tool.Tool
+	// Toolset, if set, has the tools that are not known when the session opens.
+	Toolset *Toolset
 
 	// Open is called before any run goes on, with the feature's private facts.
 	Open func(s *Session, facts *Facts) error
@@ -31,6 +34,9 @@ type Feature struct {
 	Instructions func(context.Context, *Turn) (string, error)
 	// Checkpoint gives what the model must still know once its history is compacted.
 	Checkpoint func(context.Context, *Turn) (string, error)
+	// BeforeCompact is called before history is summarised. It may put that off, if the request can go without.
+	// Its notes are dropped.
+	BeforeCompact func(context.Context, *Turn, record.Cause) (putOff bool, _ error)
 	// RunStart is called before a run's first request.
 	RunStart func(context.Context, *Turn) error
 	// BeforeRequest is called before the first attempt of each step.
@@ -52,6 +58,28 @@ type Feature struct {
 	// Tend does that work once it is due, one call at a time, and not while the session is paused or
 	// held. If it fails or commits nothing, the next call waits: a second, doubling up to five minutes.
 	Tend func(context.Context) error
+}
+
+// Toolset is tools that come and go while a session is open, such as a server's.
+type Toolset struct {
+	// Prefix starts the name of each.
+	Prefix string
+	// Offer chooses those that the model is shown. It is called only when a strand is pinned, and may wait.
+	// The pin keeps them as they are, also across a restart, so later news belongs in a [Turn.Note].
+	Offer func(context.Context, *Turn) ([]model.ToolSpec, error)
+	// Find returns what answers the calls of a name, whether or not that was offered. It must be quick.
+	Find func(name string) tool.Tool
+}
+
+func (s *Toolset) lower() *engine.Toolset {
+	if s == nil {
+		return nil
+	}
+	set := &engine.Toolset{Prefix: s.Prefix, Find: s.Find}
+	if s.Offer != nil {
+		set.Offer = func(ctx context.Context, t *engine.Turn) ([]model.ToolSpec, error) { return s.Offer(ctx, (*Turn)(t)) }
+	}
+	return set
 }
 
 // Limit is an error with which a hook ends its run as [record.Limited], for that reason.
@@ -82,9 +110,19 @@ func RunFrom(ctx context.Context) record.RunID { return engine.RunFrom(ctx) }
 
 func (f Feature) lower() engine.Feature {
 	return engine.Feature{
-		Name: f.Name, Tools: f.Tools, AroundTool: f.AroundTool, Recovered: f.Recovered, OnUsage: f.OnUsage, Due: f.Due, Tend: f.Tend,
+		Name: f.Name, Tools: f.Tools, Toolset: f.Toolset.lower(), AroundTool: f.AroundTool, Recovered: f.Recovered, OnUsage: f.OnUsage, Due: f.Due, Tend: f.Tend,
 		Instructions: lowerTextHook(f.Instructions), Checkpoint: lowerTextHook(f.Checkpoint),
 		RunStart: lowerHook(f.RunStart), BeforeRequest: lowerHook(f.BeforeRequest), RunEnd: lowerHook(f.RunEnd),
+		BeforeCompact: lowerCompactHook(f.BeforeCompact),
+	}
+}
+
+func lowerCompactHook(hook func(context.Context, *Turn, record.Cause) (bool, error)) engine.CompactHook {
+	if hook == nil {
+		return nil
+	}
+	return func(ctx context.Context, t *engine.Turn, cause record.Cause) (bool, error) {
+		return hook(ctx, (*Turn)(t), cause)
 	}
 }
 

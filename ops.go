@@ -18,6 +18,11 @@ func Deliver(strand string, how record.Delivery, in record.Input) Op {
 	return act(engine.Delivery{Strand: strand, How: how, Input: in})
 }
 
+// Notify adds an entry to a strand that people see and no model reads.
+func Notify(strand, author, text string) Op {
+	return act(engine.Notify{Strand: strand, Author: author, Text: text})
+}
+
 // EditQueued replaces the parts of a queued input, or fails with [ErrStale] if it has left the queue.
 func EditQueued(strand string, number int, parts []model.Part) Op {
 	return act(engine.Edit{Strand: strand, Number: number, Parts: parts})

@@ -59,6 +59,11 @@ func Func[In, Out any](name, description string, fn func(context.Context, In) (O
 
 type callKey struct{}
 
+// WithCall returns a context from which [CallFrom] gives call, for work that is done for it outside a [Func].
+func WithCall(ctx context.Context, call Call) context.Context {
+	return context.WithValue(ctx, callKey{}, call)
+}
+
 // CallFrom returns the call that a function given to [Func] is serving.
 func CallFrom(ctx context.Context) Call {
 	call, _ := ctx.Value(callKey{}).(Call)

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"sync"
@@ -19,6 +20,7 @@ var (
 	// errInterrupted is a signal that left the run open, and errLeft one that left it going in the daemon.
 	errInterrupted = errors.New("interrupted")
 	errLeft        = errors.New("left the run going")
+	errUnstarted   = fmt.Errorf("%w before the run began", errInterrupted)
 	// errNeedsDaemon is a session whose questions wait for an answer, which could not reach this process.
 	errNeedsDaemon = errors.New("the session needs the daemon")
 )
@@ -187,7 +189,7 @@ func (h headless) checkJail(ctx context.Context, t target) {
 	}
 }
 
-func (h *headless) follow(ctx context.Context, t target, opened protocol.Opened, signals <-chan os.Signal) (*record.Outcome, error) {
+func (h *headless) follow(ctx context.Context, t target, opened protocol.Opened, signals chan os.Signal) (*record.Outcome, error) {
 	var helpers sync.WaitGroup
 	defer helpers.Wait()
 	following, stop := context.WithCancelCause(ctx)
@@ -207,7 +209,10 @@ func (h *headless) follow(ctx context.Context, t target, opened protocol.Opened,
 				return nil, errNeedsDaemon
 			}
 			var over *record.Outcome
-			if run, over, err = h.start(ctx, t, opened); over != nil || err != nil {
+			starting, started := untilSignal(ctx, signals)
+			if run, over, err = h.start(starting, t, opened); started() && err != nil {
+				return nil, errUnstarted
+			} else if over != nil || err != nil {
 				return over, err
 			}
 			h.recall(t, u.Snapshot)
@@ -238,6 +243,27 @@ func (h *headless) follow(ctx context.Context, t target, opened protocol.Opened,
 		return nil, errors.New("the session was closed before its run ended")
 	}
 	return nil, context.Cause(following)
+}
+
+// untilSignal ends a context at a signal, since hooks and slash commands can make a start slow.
+// done reports whether one came, and leaves it in signals for a run that started all the same.
+func untilSignal(ctx context.Context, signals chan os.Signal) (_ context.Context, done func() bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	came := make(chan bool, 1)
+	go func() {
+		defer cancel()
+		select {
+		case <-ctx.Done():
+			came <- false
+		case sig := <-signals:
+			select {
+			case signals <- sig:
+			default:
+			}
+			came <- true
+		}
+	}()
+	return ctx, func() bool { cancel(); return <-came }
 }
 
 // recall shows the questions that were asked before this command began.

@@ -104,6 +104,9 @@ func (v *plainView) ended(session string, o record.Outcome, goal *record.Goal) (
 func (v *plainView) fail(session string, err error) error {
 	if errors.Is(err, errLeft) {
 		return exit(exitInterrupted)
+	} else if errors.Is(err, errUnstarted) {
+		v.sys.say("%v", err)
+		return exit(exitInterrupted)
 	} else if !errors.Is(err, errInterrupted) {
 		return err
 	}

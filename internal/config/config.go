@@ -40,6 +40,7 @@ type Config struct {
 	Labels      Labels              `toml:"labels"`
 	Peers       Peers               `toml:"peers"`
 	Subagents   Subagents           `toml:"subagents"`
+	MCP         MCP                 `toml:"mcp"`
 	LSP         LanguageServers     `toml:"lsp"`
 	Hooks       HookTables          `toml:"hooks"`
 	// Handlers is the hooks of those tables, and Claude the settings of Claude Code's that are in force.
@@ -190,6 +191,7 @@ func (c Config) Over(top Config) Config {
 	c.Memory, c.Labels = c.Memory.over(top.Memory), c.Labels.over(top.Labels)
 	c.Peers = cmp.Or(top.Peers, c.Peers)
 	c.Subagents = c.Subagents.over(top.Subagents)
+	c.MCP = c.MCP.Over(top.MCP)
 	c.LSP = c.LSP.over(top.LSP)
 	c.Handlers = slices.Concat(c.Handlers, top.Handlers)
 	c.Sandbox = Sandbox{

@@ -72,6 +72,7 @@ func Parse(f File, known Known) (Config, error) {
 	ch.schedules(c.Schedules, &c.Scheduling)
 	ch.peers(&c.Peers)
 	ch.subagents(c.Subagents)
+	ch.servers(c.MCP)
 	c.LSP = ch.languageServers(c.LSP)
 	c.Handlers = ch.hooks(c.Hooks)
 	return c, errors.Join(ch.errs...)

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/heddle-agent/heddle"
@@ -22,8 +23,9 @@ type change struct {
 	*loaded
 	// key is the client's, made unique to the caller and the method. It may be empty.
 	key string
-	// settings are stored by commit.
+	// settings and also go in its commit.
 	settings host.Settings
+	also     []heddle.Op
 }
 
 // change calls f with the session loaded, and the caller's authority checked once more, since the wait may have been long.
@@ -31,7 +33,18 @@ func (r *request) change(why purpose, m protocol.Mutation, f func(*change) error
 	if err := checkKey(m.Key); err != nil {
 		return protocol.None{}, err
 	}
-	return protocol.None{}, r.session.with(why, func(l *loaded) error {
+	for {
+		err := r.changeOnce(why, m, f)
+		if u, ok := errors.AsType[unscreened](err); !ok {
+			return protocol.None{}, err
+		} else if err := r.submit(u); err != nil {
+			return protocol.None{}, err
+		}
+	}
+}
+
+func (r *request) changeOnce(why purpose, m protocol.Mutation, f func(*change) error) error {
+	return r.session.with(why, func(l *loaded) error {
 		c := &change{loaded: l, key: r.key(m), settings: l.Settings()}
 		err := r.allowed()
 		if err == nil && why == toWork && c.settings.NoSandbox {
@@ -65,7 +78,7 @@ func (r *request) key(m protocol.Mutation) string {
 
 // commit applies ops and the settings, unless a request with this key has been.
 func (c *change) commit(ops ...heddle.Op) (heddle.Receipt, error) {
-	if c.key != "" {
+	if ops = append(ops, c.also...); c.key != "" {
 		ops = append(ops, heddle.Once(c.key))
 	}
 	return c.Commit(c.settings, ops...)

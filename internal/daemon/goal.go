@@ -27,6 +27,11 @@ func (r *request) setGoal(req protocol.GoalRequest) (set record.Goal, err error)
 		if err != nil {
 			return err
 		}
+		if objective := c.Redact(req.Objective); !strings.Contains(model.Message{Parts: req.Input.Parts}.Text(), req.Objective) {
+			if err := r.screen(c, main, objective); err != nil {
+				return err
+			}
+		}
 		input, err := r.input(c, main, req.Input, req.OutputSchema)
 		if err == nil {
 			set, err = c.Goal.Set(goal.Request{Aim: req.Aim, Input: input, Member: r.member != nil}, c.commit)

@@ -52,7 +52,7 @@ func (s *session) look() {
 	l.Permissions.Reconsider()
 	last, _ := l.LastEntry() // a session that cannot be read is only unloaded the sooner
 	working := l.working()
-	if working && !l.onlyAsking() || l.Tending() || last != s.idle.last {
+	if working && !l.onlyAsking() || l.Tending() || l.Hooks.Busy() || last != s.idle.last {
 		s.idle.last = last
 		s.touch()
 		return

@@ -113,7 +113,9 @@ func (r *request) delete(req protocol.DeleteRequest) (protocol.None, error) {
 			return protocol.None{}, err
 		} else if err := l.Agents.CheckApplied(r.ctx); err != nil && !req.Force {
 			return protocol.None{}, err
-		} else if err := r.removeWorktree(l.Settings(), req.Force); err != nil {
+		}
+		s.complain(l.Hooks.End(r.ctx)) // while its files are still there
+		if err := r.removeWorktree(l.Settings(), req.Force); err != nil {
 			return protocol.None{}, err
 		}
 	}

@@ -28,6 +28,7 @@ func methods() map[string]method {
 
 		stream(protocol.SessionAttach, protocol.Observer, (*request).attach),
 		call(protocol.SessionState, protocol.Observer, (*request).state),
+		stream(protocol.SessionOutline, protocol.Observer, (*request).outline),
 		call(protocol.SessionUsage, protocol.Observer, (*request).usage),
 		call(protocol.SessionContext, protocol.Observer, (*request).context),
 		call(protocol.SessionHistory, protocol.Observer, (*request).history),

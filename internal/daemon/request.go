@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/access"
 	"github.com/heddle-agent/heddle/internal/protocol"
 )
@@ -58,6 +59,10 @@ type request struct {
 	method method
 	// session is the one that the parameters name, if they do.
 	session *session
+	// screened has the prompts that hooks have let pass, each with what they added.
+	screened map[string]heddle.Op
+	// typed is what hooks see of an input that is a slash command.
+	typed string
 }
 
 type method struct {

@@ -33,6 +33,7 @@ func TestEveryMethodAgainstEveryRole(t *testing.T) {
 		"session/fork":      "--nnny",
 		"session/attach":    "--yyyy",
 		"session/state":     "--yyyy",
+		"session/outline":   "--yyyy",
 		"session/usage":     "--yyyy",
 		"session/context":   "--yyyy",
 		"session/history":   "--yyyy",

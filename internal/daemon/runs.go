@@ -63,6 +63,8 @@ func (r *request) input(c *change, strand record.StrandInfo, in record.Input, sc
 	}
 	if err = cmp.Or(err, c.Check(c.settings)); err != nil {
 		return record.Input{}, protocol.Invalid(err)
+	} else if err := r.screen(c, strand, cmp.Or(r.typed, model.Message{Parts: parts}.Text())); err != nil {
+		return record.Input{}, err
 	}
 	c.settings.Title = cmp.Or(c.settings.Title, title(command), title(model.Message{Parts: parts}.Text()))
 	return record.Input{Parts: parts, Command: command, Author: r.name(), Limits: c.settings.Limits()}, c.Peers.Attend(r.ctx, strand.Name)
@@ -149,6 +151,9 @@ func (r *request) edit(req protocol.EditRequest) (protocol.None, error) {
 			return heddle.Op{}, protocol.CodeInvalid.Errorf("input %d is a slash command, which has been expanded; withdraw it, and send another", q.Number)
 		}
 		text, err := c.Clean([]model.Part{model.Text(req.Text)})
+		if strand, _ := c.On(strandOf(req.StrandRef)).Info(); err == nil { // it has a queue, so it is there
+			err = r.screen(c, strand, model.Message{Parts: text}.Text())
+		}
 		images := slices.DeleteFunc(slices.Clone(q.Input.Parts), func(p model.Part) bool { return p.Kind == model.PartText })
 		return heddle.EditQueued(strandOf(req.StrandRef), q.Number, append(images, text...)), err
 	})

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -16,7 +17,10 @@ import (
 
 func (r *request) addSchedule(req protocol.ScheduleRequest) (made record.Schedule, err error) {
 	_, err = r.work(req.Mutation, func(c *change) (err error) {
-		if err = c.save(); err == nil {
+		main, err := c.Info()
+		if err = cmp.Or(err, r.screen(c, main, c.Redact(req.Text))); err != nil {
+			return err
+		} else if err = c.save(); err == nil {
 			made, err = c.Schedules.Add(record.Schedule{Text: req.Text, Timing: req.Timing, Origin: record.FromPerson, By: r.name(), Wake: !req.Quiet}, c.key)
 		}
 		return err

@@ -30,6 +30,8 @@ type session struct {
 	loaded atomic.Pointer[loaded]
 	// lacks says why the session could not be loaded for work, if it could not.
 	lacks atomic.Pointer[string]
+	// brought is the MCP servers of the client that last had any. They are kept only here, since they may hold secrets.
+	brought atomic.Pointer[config.MCP]
 	// alarm is guarded by the server's lock.
 	alarm *time.Timer
 
@@ -183,6 +185,9 @@ func (s *session) setup(settings host.Settings) (*host.Setup, error) {
 func (s *session) setupIn(env config.Env, settings host.Settings) (*host.Setup, error) {
 	c := s.server.config
 	setup, err := host.Load(c.Home, env, settings)
+	if brought := s.brought.Load(); brought != nil {
+		setup.Config.MCP = setup.Config.MCP.Over(*brought)
+	}
 	setup.Exchange = exchange{s.server}
 	setup.Standing, setup.Daemon = c.Standing, c.Daemon
 	if setup.Forbid, setup.Attended = c.Forbid, s.presence.attended; c.Standing {
@@ -257,7 +262,11 @@ func (s *session) unload(ctx context.Context) error {
 	if !s.server.config.Standing && l.Err() == nil {
 		s.complain(l.Jobs.StopAll(ctx)) // so that they are recorded as stopped, and not lost
 	}
+	untold := l.Hooks.End(ctx)
 	hadJobs, err := l.Jobs.Running() > 0, l.Shutdown(ctx)
+	if !s.server.config.Standing { // its command has stopped watching
+		err = errors.Join(err, untold)
+	}
 	if !l.Saved() {
 		s.forget()
 		return errors.Join(err, os.RemoveAll(s.place.Dir))

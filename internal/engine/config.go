@@ -49,11 +49,13 @@ func DefaultRetry() planner.RetryPolicy {
 
 // Feature is a set of tools and hooks that share a corner of the registers.
 type Feature struct {
-	Name  string
-	Tools []tool.Tool
+	Name    string
+	Tools   []tool.Tool
+	Toolset *Toolset
 
 	Instructions, Checkpoint        TextHook
 	RunStart, BeforeRequest, RunEnd Hook
+	BeforeCompact                   CompactHook
 	AroundTool                      func(context.Context, tool.Call, tool.Handler) (tool.Result, error)
 	Recovered                       func(tool.Result) tool.Result
 	OnUsage                         func(record.Charge)
@@ -66,6 +68,9 @@ type Hook func(context.Context, *Turn) error
 
 // TextHook is asked for a feature's part of some text.
 type TextHook func(context.Context, *Turn) (string, error)
+
+// CompactHook is told of a compaction that is about to start, and may put it off.
+type CompactHook func(context.Context, *Turn, record.Cause) (putOff bool, _ error)
 
 // Turn is a hook's view of its run.
 type Turn struct {

@@ -97,6 +97,20 @@ func (j *job) callHooks(ctx context.Context, answer *string, pick func(Feature) 
 	return nil
 }
 
+func (j *job) beforeCompact(ctx context.Context, cause record.Cause) (putOff bool, err error) {
+	err = j.callHooks(ctx, nil, func(f Feature) Hook {
+		if f.BeforeCompact == nil {
+			return nil
+		}
+		return func(ctx context.Context, turn *Turn) error {
+			later, err := f.BeforeCompact(ctx, turn, cause)
+			putOff = putOff || later
+			return err
+		}
+	})
+	return putOff, err
+}
+
 func (j *job) review(ctx context.Context, r planner.Review) planner.Event {
 	err := j.callHooks(ctx, &r.Answer, func(f Feature) Hook { return f.RunEnd })
 	if err != nil && ctx.Err() != nil {

@@ -70,6 +70,11 @@ func (j *job) compact(ctx context.Context, r planner.Request, models []model.Mod
 			"check the model's context_window and max_output, or use one with a larger window", info.Name, err)
 	}
 
+	if putOff, err := j.beforeCompact(ctx, cause); err != nil {
+		return nil, err
+	} else if putOff && (mayFit || cause == record.OnRequest) {
+		return planner.Rebased{Compacted: true}, nil
+	}
 	summary, trouble := j.summarise(ctx, cut, models, threshold)
 	if n := len(trouble); summary == "" && (ctx.Err() != nil || j.patient(r, failure(trouble[n-1]))) {
 		return nil, trouble[n-1]

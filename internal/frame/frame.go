@@ -18,3 +18,6 @@ func Data(source, text string) string {
 }
 
 func defuse(text string) string { return tags().ReplaceAllString(text, "&lt;$1") }
+
+// Inert returns text that can neither end the note that it is put in, nor open data.
+func Inert(text string) string { return defuse(text) }

@@ -24,12 +24,13 @@ import (
 	"github.com/heddle-agent/heddle/internal/feature/skills"
 	"github.com/heddle-agent/heddle/internal/feature/subagents"
 	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/mcp"
 	"github.com/heddle-agent/heddle/tool"
 )
 
 // toolNames lists what [tools] can disable.
 func toolNames() []string {
-	return slices.Concat(coding.ToolNames(), jobs.ToolNames(), permissions.ToolNames(), notes.ToolNames(), peers.ToolNames(), subagents.ToolNames(), []string{schedule.ToolName, history.ToolName, memory.ToolName, lsp.ToolName, skills.ToolName})
+	return slices.Concat(coding.ToolNames(), jobs.ToolNames(), permissions.ToolNames(), notes.ToolNames(), peers.ToolNames(), subagents.ToolNames(), []string{schedule.ToolName, history.ToolName, memory.ToolName, mcp.ToolName, lsp.ToolName, skills.ToolName})
 }
 
 // newSession makes the parts that even a session with no workspace has.
@@ -45,6 +46,7 @@ func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Sessi
 	})
 	session.Jobs = jobs.New(jobs.Config{Dir: place.Jobs(), MayWrite: session.Permissions.Feed})
 	session.Agents = session.newAgents()
+	session.MCP = mcp.New(mcp.Config{}) // until it has a workspace
 	session.Peers = s.newPeers(session)
 	session.Memory = s.newMemory(session)
 	session.Schedules = s.newSchedules(session)
@@ -101,6 +103,8 @@ func (s *Setup) features(session *Session) ([]heddle.Feature, error) {
 	}
 	features := []heddle.Feature{session.redactor.Feature(), images.New(session.side), session.redactor.Hooks(tools), notes.New(!disabled("notes"))}
 	features = append(features, rules.New(s.Config.Rules.Records()), session.Skills.Feature())
+	session.MCP = s.newMCP(session)
+	features = append(features, session.MCP.Feature())
 	if !disabled(history.ToolName) { // its hook would speak of a tool that is not there
 		features = append(features, history.New(history.Config{Session: session.place.ID, Scope: session.scope}))
 	}

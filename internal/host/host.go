@@ -30,6 +30,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/home"
 	"github.com/heddle-agent/heddle/internal/models"
 	"github.com/heddle-agent/heddle/internal/project"
+	"github.com/heddle-agent/heddle/mcp"
 	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/workspace"
@@ -43,6 +44,7 @@ type Session struct {
 	Goal        *goal.Keeper
 	Hooks       *hooks.Hooks
 	Jobs        *jobs.Jobs
+	MCP         *mcp.Servers
 	Peers       *peers.Peers
 	Permissions *permissions.Permissions
 	Rewinder    *rewind.Rewinder
@@ -174,6 +176,9 @@ func (s *Session) Open(ctx context.Context) (err error) {
 	if stored, err := Stored(s.History); err == nil {
 		s.stored = &stored
 	}
+	if !s.Held() {
+		s.MCP.Start()
+	}
 	return nil
 }
 
@@ -191,8 +196,9 @@ func (s *Session) Rest() bool {
 	for _, stop := range s.resting {
 		stop()
 	}
+	disconnected := s.MCP.Rest()
 	s.files.Rest()
-	return s.files.Local.Rest()
+	return s.files.Local.Rest() && disconnected
 }
 
 // Clean makes an input fit to be stored: free of secrets, and with images that the models take.

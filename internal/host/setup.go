@@ -57,6 +57,7 @@ func Load(dir home.Dir, env config.Env, settings Settings) (*Setup, error) {
 	} else if err := s.addProject(); err != nil {
 		return s, err
 	}
+	s.addServers()
 	return s, s.addGuards()
 }
 

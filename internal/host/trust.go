@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/feature/subagents/definition"
 	"github.com/heddle-agent/heddle/internal/models"
 	"github.com/heddle-agent/heddle/internal/project"
+	"github.com/heddle-agent/heddle/internal/servers"
 	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/workspace"
@@ -30,6 +31,8 @@ func (s *Setup) explain(f project.File) (project.Report, error) {
 		return explainSkill(f)
 	case project.Settings:
 		return explainSettings(f)
+	case project.MCP:
+		return s.explainServers(f)
 	case project.Agent:
 		return project.Report{}, definition.Check(documents([]project.File{f})[0])
 	}
@@ -44,6 +47,7 @@ func (s *Setup) explainConfig(f project.File) (r project.Report, _ error) {
 	r.Lines = append(models.Disclose(c, s.Env), discloseSchedules(c)...)
 	r.Add(explainHooks(c.Handlers, f.Dir))
 	r.Add(explainLanguages(c.LSP))
+	r.Add(servers.Explain(c.MCP, f.Dir, s.Env))
 	for _, argv := range c.Secrets {
 		r.Runs = append(r.Runs, s.secretProcess(argv))
 	}

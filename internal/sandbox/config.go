@@ -24,6 +24,8 @@ type Config struct {
 	Hide []string
 	// Forbid lists paths that are hidden, and that no mount or right opens.
 	Forbid []string
+	// DenyRead and DenyWrite are absolute globs of what is hidden and what is read-only. No right opens them.
+	DenyRead, DenyWrite []string
 	// ReadWorkspaceOnly limits reading to the workspace, the mounts and what programs need to run.
 	ReadWorkspaceOnly bool
 	Mounts            []Mount

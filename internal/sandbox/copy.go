@@ -19,6 +19,7 @@ func (s *Sandbox) OpenCopy(from, to string) (*Sandbox, error) {
 	o := &origin{s.base.policy, from, to}
 	cfg := o.Config
 	cfg.Root, cfg.origin, cfg.Mounts, cfg.Hide = filepath.Join(to, strings.TrimPrefix(o.Root, from)), o, nil, nil
+	cfg.DenyRead, cfg.DenyWrite = o.inCopy(o.unreadable.patterns), o.inCopy(o.unwritable.patterns)
 	for _, m := range o.Mounts {
 		m.Path = absolute(m.Path, o.Root, o.home)
 		m.Writable = m.Writable && !o.holds(realPath(m.Path))
@@ -77,12 +78,7 @@ func (p *policy) admitOrigin() {
 	if o.gitDir != "" {
 		p.admit(o.gitDir, readable, false)
 	}
-	for _, pattern := range o.view.patterns {
-		p.view.patterns = append(p.view.patterns, pattern)
-		if rest, ok := strings.CutPrefix(pattern, escapeGlob(o.from)+"/"); ok {
-			p.view.patterns = append(p.view.patterns, escapeGlob(o.to)+"/"+rest)
-		}
-	}
+	p.view.patterns = o.inCopy(o.view.patterns)
 }
 
 // original visits the original's repositories, whose configuration may hold credentials.

@@ -18,6 +18,7 @@ type guard struct {
 
 	mu        sync.Mutex
 	concealer concealer
+	sealer    concealer
 	survey    *survey
 	nested    *nested
 	// running counts commands. While there are none, whatever appears is the user's.
@@ -42,7 +43,7 @@ type span struct{ from, to time.Time }
 
 func newGuard(p *policy) *guard {
 	return &guard{
-		policy: p, opened: time.Now(), concealer: concealer{policy: p}, survey: &survey{},
+		policy: p, opened: time.Now(), concealer: concealer{policy: p}, sealer: p.sealer(), survey: &survey{},
 		nested: &nested{root: p.Root, indexes: map[string]index{}}, loose: map[string]bool{}, excluded: map[string]string{},
 	}
 }
@@ -103,11 +104,15 @@ func (g *guard) close() {
 		g.resurvey()
 	}
 	g.concealer.dirs.close()
+	g.sealer.dirs.close()
 }
 
 func (g *guard) update() (*rules, error) {
 	g.resurvey()
 	if g.concealer.refresh() {
+		g.outdated = true
+	}
+	if g.sealer.policy != nil && g.sealer.refresh() {
 		g.outdated = true
 	}
 	if g.outdated {

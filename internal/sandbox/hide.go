@@ -29,21 +29,26 @@ func (p *policy) compileHide() error {
 		if !strings.Contains(pattern, "/") && pattern != "~" && pattern != "." {
 			pattern = "**/" + pattern
 		}
-		pattern = filepath.Clean(absolute(strings.TrimSuffix(pattern, "/**"), escapeGlob(p.Root), escapeGlob(p.home)))
-		base, rest := doublestar.SplitPattern(pattern)
-		p.view.patterns = append(p.view.patterns, filepath.Join(escapeGlob(realPath(base)), rest))
+		p.view.patterns = append(p.view.patterns, p.resolveGlob(pattern))
 		if p.view.matches(p.Root) {
 			return fmt.Errorf("[sandbox] hide has the pattern %q, which hides the workspace itself; remove it or make it narrower", given)
 		}
 	}
-	return nil
+	return p.compileDenials()
+}
+
+// resolveGlob makes a pattern absolute, with the links before its first wildcard resolved.
+func (p *policy) resolveGlob(pattern string) string {
+	base, rest := doublestar.SplitPattern(filepath.Clean(absolute(strings.TrimSuffix(pattern, "/**"), escapeGlob(p.Root), escapeGlob(p.home))))
+	return filepath.Join(escapeGlob(realPath(base)), rest)
 }
 
 // concealer finds the files to hide: credentials, and what the patterns match.
 type concealer struct {
 	*policy
-	watch *watch
-	dirs  *dirWatch
+	patternsOnly bool
+	watch        *watch
+	dirs         *dirWatch
 	// matched is what the wildcard patterns found.
 	matched []string
 	// names is all there is to hide, resolved. watch tells which of them exist.
@@ -56,8 +61,9 @@ func (c *concealer) refresh() bool {
 	if !changed && c.watch.holds() {
 		return false
 	}
-	c.watch = newWatch()
-	c.names = slices.DeleteFunc(c.watch.addAll(c.credentials()), func(name string) bool { return c.view.places[fold(name)].chosen })
+	if c.watch, c.names = newWatch(), nil; !c.patternsOnly {
+		c.names = slices.DeleteFunc(c.watch.addAll(c.credentials()), func(name string) bool { return c.view.places[fold(name)].chosen })
+	}
 	paths := slices.Clone(c.matched)
 	for _, pattern := range c.view.patterns {
 		if base, rest := doublestar.SplitPattern(pattern); !strings.ContainsAny(rest, globCharacters) {
@@ -67,7 +73,7 @@ func (c *concealer) refresh() bool {
 	c.names = append(c.names, c.watch.addAll(paths)...)
 	// A variable or symlink that leads to one of these would leave nothing working.
 	c.names = slices.DeleteFunc(c.names, func(name string) bool {
-		return c.view.lifted(name) || name == c.Root || name == "/" || name == tempDir || name == c.home && !c.view.matches(name) || within(name, "/dev")
+		return c.view.lifted(name) || name == c.Root && !c.patternsOnly || name == "/" || name == tempDir || name == c.home && !c.view.matches(name) || within(name, "/dev")
 	})
 	return true
 }

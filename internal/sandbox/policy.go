@@ -16,6 +16,7 @@ import (
 type policy struct {
 	Config
 	terms
+	denials
 	view view
 	// environ is the user's environment.
 	environ environ

@@ -115,8 +115,13 @@ func (p *policy) canonical(r *rules, path string) (string, error) {
 
 func (p *policy) judgePath(r *rules, right record.Right) (_ record.Right, needed bool, err error) {
 	name, write := right.Target, right.Kind == record.RightWrite
-	at := r.at(name)
-	switch {
+	at, access := r.at(name), Read
+	if write {
+		access = Write
+	}
+	switch denied := p.denied(name, access); {
+	case denied != "":
+		return right, false, fmt.Errorf("%w: %s %s", ErrDenied, name, strings.TrimSuffix(denied, "."))
 	case at.grant == system:
 		if within(name, "/dev/shm") || slices.Contains(sharedDevices(), name) || !write && within(name, "/proc") {
 			return right, false, nil

@@ -39,6 +39,11 @@ func (g *guard) compile() (*rules, error) {
 			restrict(place{name: name, grant: hidden}, g.concealer.watch.stamps[name].exists())
 		}
 	}
+	for _, name := range slices.Sorted(slices.Values(g.sealer.names)) {
+		if r.onHost(name) == writable {
+			restrict(place{name: name, grant: protected}, g.sealer.watch.stamps[name].exists())
+		}
+	}
 	var pins []string
 	for _, name := range slices.Sorted(maps.Keys(g.survey.guarded)) {
 		why, file := g.survey.guarded[name], g.survey.watch.stamps[name]

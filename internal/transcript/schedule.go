@@ -66,7 +66,7 @@ func RuleStatus(r record.Rule) string {
 
 // ownAccord is the line for a note that a schedule or a rule has added, since nothing else shows why the model goes on as it does.
 func ownAccord(e record.Entry) []string {
-	if e.Author != "schedule" && e.Author != "rules" {
+	if e.Author != "schedule" && e.Author != "rules" && e.Author != "hooks" {
 		return nil
 	}
 	head, text, _ := strings.Cut(e.Message.Text(), "\n")

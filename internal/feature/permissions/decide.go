@@ -15,6 +15,8 @@ type need struct {
 	question *record.Question
 	// doubt is set if a deny rule might match.
 	doubt rules.Ruling
+	// personal says that only a person can meet it.
+	personal bool
 }
 
 var errPlan = errors.New("plan mode is read-only; say what you would do, and the user can change the mode")
@@ -53,7 +55,7 @@ func decideCommand(c command, mode record.Mode, ruling rules.Ruling, held grants
 	switch {
 	case ruling.Verdict == rules.Unsure: // the same text may mean something else next time, so nothing is kept
 		q.Text += fmt.Sprintf(" Its text does not show whether it breaks the deny rule %q.", ruling.Rule)
-		return &need{&q, ruling}, nil
+		return &need{question: &q, doubt: ruling}, nil
 	case exact || len(missing) > 0:
 		return &need{question: offering(q, basis{Dir: c.dir, Exact: exact})}, nil
 	}
@@ -145,6 +147,8 @@ func (n *need) unattended(policy record.OnAsk) *record.Answer {
 	switch i := slices.IndexFunc(rights, personal); {
 	case n.question.Words:
 		return refuse("nobody is there; decide yourself and say what you assumed")
+	case n.personal:
+		return refuse("only a person can approve it, and nobody is attached. The user can run with --on-ask wait")
 	case n.doubt.Verdict == rules.Unsure:
 		return refuse("it might break the deny rule %q, and %s. %s, or the user can run with --on-ask wait", n.doubt.Rule, nobody, n.doubt.Remedy)
 	case i >= 0:

@@ -36,7 +36,7 @@ func decideFeed(to, text string, mode record.Mode, ruling rules.Ruling) (*need, 
 	case ruling.Verdict == rules.Denied:
 		return nil, fmt.Errorf("the user's deny rule %q forbids part of this input; do not work around it", ruling.Rule)
 	case ruling.Verdict == rules.Unsure:
-		return &need{q, ruling}, nil
+		return &need{question: q, doubt: ruling}, nil
 	case mode == record.ModeAsk:
 		return &need{question: q}, nil
 	}

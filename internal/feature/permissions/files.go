@@ -122,7 +122,7 @@ func (g *guard) change(ctx context.Context, previewOnly bool, do changer) (none 
 		if err != nil {
 			return none, err
 		}
-		n := decideChange(change, rights, mode, held)
+		n := decideChange(change, rights, asking(ctx, mode), held)
 		if n == nil || n.metBy(shown) && change.Path == approved.Path && change.Before == approved.Before {
 			change, err = do.counted(ctx, attempt{rights: rights, base: &workspace.Base{Path: change.Path, Digest: change.Before}})
 			if _, stale := errors.AsType[*workspace.StaleError](err); stale {

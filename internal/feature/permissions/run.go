@@ -56,7 +56,7 @@ func (g *guard) admit(ctx context.Context, c command) (mode record.Mode, held gr
 		if set := g.policy().Rules; mode == record.ModeAsk || set.Denies() {
 			ruling = set.Judge(c.script)
 		}
-		n, err := decideCommand(c, mode, ruling, held)
+		n, err := decideCommand(c, asking(ctx, mode), ruling, held)
 		if n == nil || n.metBy(shown) {
 			return mode, held, err
 		}

@@ -139,6 +139,12 @@ func (a *Agents) get(name string) child {
 	return a.children[name]
 }
 
+// Definition says whether a strand is an agent, and which named one it was made from, if any.
+func (a *Agents) Definition(strand string) (name string, is bool) {
+	c := a.get(strand)
+	return c.Definition, c.Name != ""
+}
+
 // below lists a strand's descendants, oldest first.
 func (a *Agents) below(strand string) (found []child) {
 	a.mu.Lock()

@@ -1,0 +1,68 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/heddle-agent/heddle/record"
+)
+
+// Claude is what Heddle takes from one of Claude Code's settings files.
+type Claude struct {
+	Path  string
+	Hooks []record.Hook
+	// DisableHooks is nil if the file does not say.
+	DisableHooks *bool
+	// Deny and Ask are permission rules. Allows says that it has allow rules too.
+	Deny, Ask []string
+	Allows    bool
+	// Unsupported names what it has that matters, and that Heddle does not do.
+	Unsupported []string
+}
+
+// ParseClaude reads a settings file. One that is malformed is an error, since to pass over it would drop its guards.
+func ParseClaude(f File) (Claude, error) {
+	var in struct {
+		Hooks           HookTables
+		DisableAllHooks *bool
+		Permissions     struct{ Allow, Ask, Deny []string }
+	}
+	if strings.TrimSpace(f.Text) != "" {
+		if err := json.Unmarshal([]byte(f.Text), &in); err != nil {
+			return Claude{}, f.jsonError(err)
+		}
+	}
+	c := Claude{Path: f.Path, DisableHooks: in.DisableAllHooks, Deny: in.Permissions.Deny, Ask: in.Permissions.Ask, Allows: len(in.Permissions.Allow) > 0}
+	c.Hooks = in.Hooks.flatten(f.Path, func(_ string, err error) {
+		if !slices.Contains(c.Unsupported, err.Error()) {
+			c.Unsupported = append(c.Unsupported, err.Error())
+		}
+	})
+	if len(c.Hooks) > maxHooks {
+		return Claude{}, fmt.Errorf("%s: a file has at most %d hooks, and this has %d", f.Path, maxHooks, len(c.Hooks))
+	}
+	for _, key := range []string{"env", "apiKeyHelper", "enabledPlugins", "sandbox", "permissions.defaultMode", "permissions.additionalDirectories"} {
+		if value := gjson.Get(f.Text, key); value.Str != "" || len(value.Map()) > 0 || value.IsArray() && len(value.Array()) > 0 {
+			c.Unsupported = append(c.Unsupported, key)
+		}
+	}
+	return c, nil
+}
+
+func (f File) jsonError(err error) error {
+	line := func(offset int64) int {
+		return 1 + strings.Count(f.Text[:min(max(0, int(offset)-1), len(f.Text))], "\n")
+	}
+	if bad, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("%s:%d: this is not JSON: %w; mend the file", f.Path, line(bad.Offset), err)
+	} else if bad, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s:%d: %s cannot be a JSON %s; mend the file", f.Path, line(bad.Offset), strings.ToLower(cmp.Or(bad.Field, "the whole")), bad.Value)
+	}
+	return fmt.Errorf("%s: %w", f.Path, err)
+}

@@ -1,0 +1,109 @@
+package hooks
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Policy is a session's hooks and permission rules, sorted by what enforces them.
+type Policy struct {
+	// Root is the workspace's, and must be set first.
+	Root  string
+	Hooks []Hook
+	// Deny refuses the calls that it covers, and Ask has a person approve them.
+	Deny, Ask []Rule
+	// Commands are deny rules for the permissions. Read and Write are absolute globs for the jail to deny.
+	Commands, Read, Write []string
+	// Problems say what is not as its file has it.
+	Problems []string
+}
+
+// AddHook takes in a hook.
+func (p *Policy) AddHook(k Hook, at Anchors) {
+	if k.If != "" {
+		if only, err := ParseRule(k.If, at); err == nil {
+			k.Only = &only
+		} else {
+			p.Problems = append(p.Problems, fmt.Sprintf("%s: a %s hook runs whatever its condition %q, which %v", k.Source, k.Event, k.If, err))
+		}
+	}
+	p.Hooks = append(p.Hooks, k)
+}
+
+// AddRules takes in a file's rules, and what else in it is not supported.
+func (p *Policy) AddRules(source string, deny, ask, unsupported []string, at Anchors) {
+	unsupported = slices.Clip(unsupported)
+	each := func(kind string, texts []string, add func(Rule) error) {
+		for _, text := range texts {
+			r, err := ParseRule(text, at)
+			switch {
+			case err != nil:
+				err = fmt.Errorf("is NOT ENFORCED: it %w", err)
+			case r.foreign():
+				unsupported = append(unsupported, fmt.Sprintf("%s, a tool that it lacks", r.text))
+			default:
+				err = add(r)
+			}
+			if err != nil {
+				p.Problems = append(p.Problems, fmt.Sprintf("%s: the %s rule %.200q %v", source, kind, text, err))
+			}
+		}
+	}
+	each("deny", deny, p.deny)
+	each("ask", ask, func(r Rule) error { p.Ask = append(p.Ask, r); return nil })
+	if len(unsupported) > 0 {
+		p.Problems = append(p.Problems, fmt.Sprintf("%s: Heddle does not support %s", source, strings.Join(unsupported, "; ")))
+	}
+}
+
+func (p *Policy) deny(r Rule) error {
+	if r.glob != "" {
+		return p.denyPath(r)
+	} else if r.tool == "bash" && r.field == "" {
+		p.Commands = append(p.Commands, r.command)
+	}
+	if r.commands == nil {
+		p.Deny = append(p.Deny, r)
+	}
+	return nil
+}
+
+func (p *Policy) denyPath(r Rule) (err error) {
+	glob := r.glob
+	// The jail finds what a wildcard matches by a search, which cannot be of a whole home or machine.
+	if base, rest := doublestar.SplitPattern(glob); strings.Contains(rest, "**") && strings.HasPrefix(p.Root, strings.TrimSuffix(base, "/")+"/") {
+		before, _, _ := strings.Cut(rest, "**")
+		p.Deny, glob = append(p.Deny, r), path.Join(escape(p.Root), rest[strings.LastIndex(before, "/")+1:])
+		err = errors.New("is NOT ENFORCED on commands and searches outside the workspace; name the directories that matter there")
+	}
+	switch {
+	case r.writes():
+		p.Write = append(p.Write, glob)
+	case under(glob, p.Root):
+		p.Deny = append(p.Deny, r)
+		return errors.New("is NOT ENFORCED on commands, since it would hide the workspace itself")
+	default:
+		p.Read = append(p.Read, glob)
+	}
+	return err
+}
+
+// Mirror also hides, in the original of a worktree, what the rules hide in the worktree.
+func (p *Policy) Mirror(worktree, original string) {
+	for _, glob := range slices.Clone(p.Read) {
+		if rest, inside := strings.CutPrefix(glob, escape(worktree)+"/"); inside {
+			p.Read = append(p.Read, path.Join(escape(original), rest))
+		}
+	}
+}
+
+// Bans reports whether a rule denies every call of one of Heddle's tools, which then need not be offered.
+func (p *Policy) Bans(tool string) bool {
+	d, _ := dialectOf(tool)
+	return slices.ContainsFunc(p.Deny, func(r Rule) bool { return r.glob == "" && r.field == "" && r.names(append(d.names, tool)) })
+}

@@ -1,0 +1,52 @@
+package hooks
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/heddle-agent/heddle"
+	"github.com/heddle-agent/heddle/record"
+)
+
+const (
+	// blockedKey holds a run, and how many answers in a row the hooks have sent back.
+	blockedKey = "blocked"
+	maxBlocks  = 8
+)
+
+func (h *Hooks) runEnd(ctx context.Context, turn *heddle.Turn) error {
+	if turn.Noted || judges(turn.Strand) {
+		return nil
+	}
+	stored, err := turn.State.Get(blockedKey)
+	if err != nil {
+		return err
+	}
+	blocked := 0
+	if count, ours := strings.CutPrefix(stored, string(turn.Run)+" "); ours {
+		blocked, _ = strconv.Atoi(count) // it was written below
+	}
+	o := occasion{event: record.Stop, strand: turn.Strand, dir: turn.Dir, fields: object{"stop_hook_active": blocked > 0, "last_assistant_message": turn.Answer}}
+	if kind, is := h.agent(turn.Strand); is {
+		o.event, o.names = record.SubagentStop, []string{kind}
+	}
+	said, err := h.fire(ctx, o)
+	switch why := said.all(blocks, "does not let you stop yet"); {
+	case err != nil:
+		return err
+	case said.all(halts, "") != "":
+		if reasons := said.all(func(v verdict) bool { return v.halt && v.reason != "" }, "says"); reasons != "" {
+			h.tell(turn.Strand, reasons)
+		}
+	case why != "" && blocked >= maxBlocks:
+		h.tell(turn.Strand, fmt.Sprintf("the answer stands, since hooks have sent back %d in a row, though %s", maxBlocks, said.all(blocks, "still objects")))
+	case why != "":
+		turn.State.Set(blockedKey, fmt.Sprint(turn.Run, " ", blocked+1))
+		turn.Note(h.note(strings.TrimSpace(why + "\n\n" + said.context())))
+	case blocked > 0: // a goal may yet keep the run going
+		turn.State.Set(blockedKey, "")
+	}
+	return nil
+}

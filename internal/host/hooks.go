@@ -1,0 +1,172 @@
+package host
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/feature/hooks"
+	"github.com/heddle-agent/heddle/internal/feature/permissions"
+	"github.com/heddle-agent/heddle/internal/project"
+	"github.com/heddle-agent/heddle/internal/transcript"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+// guards is the hooks, and the rules of Claude Code's settings.
+type guards struct {
+	hooks.Policy
+	// mounts show the jail those of the user's scripts that no right can.
+	mounts []workspace.Mount
+}
+
+// Hooks lists those that a session would run, and what it would leave out of the settings.
+func (s *Setup) Hooks() (all []record.Hook, problems []string) {
+	for _, k := range s.guards.Hooks {
+		k.Timeout = hooks.Limit(k.Hook).Seconds()
+		all = append(all, k.Hook)
+	}
+	return all, s.guards.Problems
+}
+
+// addGuards reads Claude Code's settings: the user's, and then the project's that are trusted.
+func (s *Setup) addGuards() error {
+	var files []config.File
+	if home := s.Env.Get("HOME"); home != "" {
+		if file, err := config.ReadFile(filepath.Join(home, ".claude", "settings.json")); err == nil {
+			files = append(files, file)
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	for _, f := range s.Project.Of(project.Settings) {
+		files = append(files, f.File)
+	}
+	g := &s.guards
+	g.Root = s.Settings.Workspace
+	var all []record.Hook
+	off := ""
+	for _, f := range files {
+		c, err := config.ParseClaude(f)
+		if err != nil {
+			return err
+		}
+		if c.DisableHooks != nil {
+			off = map[bool]string{true: f.Path}[*c.DisableHooks]
+		}
+		if c.Allows && s.Settings.Mode == record.ModeAsk {
+			c.Unsupported = append(c.Unsupported, "permissions.allow")
+		}
+		s.Config.Claude, all = append(s.Config.Claude, c), append(all, c.Hooks...)
+		g.AddRules(f.Path, c.Deny, c.Ask, c.Unsupported, s.anchors(f.Path))
+	}
+	if off != "" && len(all) > 0 {
+		all, g.Problems = nil, append(g.Problems, fmt.Sprintf("the hooks in Claude Code's settings are off, by disableAllHooks in %s", off))
+	}
+	for _, k := range append(all, s.Config.Handlers...) {
+		dir, own := s.dirOf(k.Source)
+		hook := hooks.Hook{Hook: k, Dir: dir}
+		if own {
+			hook.Reads = s.scripts(k)
+		}
+		g.AddHook(hook, s.anchors(k.Source))
+	}
+	if w := s.Settings.Worktree; w != nil {
+		g.Mirror(w.Dir, w.Repo)
+	}
+	if s.Settings.NoSandbox && len(g.Read)+len(g.Write) > 0 {
+		g.Problems = append(g.Problems, "with no jail, the Read and Edit rules in permissions.deny are NOT ENFORCED on commands")
+	}
+	s.Config.Permissions.Deny = slices.Concat(s.Config.Permissions.Deny, g.Commands)
+	if len(g.Deny) > 0 {
+		s.Config.Tools.Disable = slices.Concat(s.Config.Tools.Disable, slices.DeleteFunc(toolNames(), func(name string) bool { return !g.Bans(name) }))
+	}
+	s.Warnings = append(s.Warnings, g.Problems...)
+	return nil
+}
+
+// dirOf returns the directory that a file of settings is for, and whether it is the user's own.
+func (s *Setup) dirOf(path string) (dir string, own bool) {
+	for _, f := range s.Project.Trusted {
+		if f.Path == path {
+			return f.Dir, false
+		}
+	}
+	return s.Settings.Workspace, true
+}
+
+func (s *Setup) anchors(path string) hooks.Anchors {
+	dir, own := s.dirOf(path)
+	at := hooks.Anchors{Dir: dir, Source: dir, Home: s.Env.Get("HOME")}
+	if own {
+		at.Source = filepath.Dir(path)
+	}
+	return at
+}
+
+// scripts returns what one of the user's hooks names in ~/.claude, which is hidden: each file or directory
+// at its top. A right cannot show a link there, or anything of Heddle's own, so those are mounted.
+func (s *Setup) scripts(k record.Hook) (reads []string) {
+	home := s.Env.Get("HOME")
+	line := strings.NewReplacer(`"`, "", `'`, "", "${HOME}", home, "$HOME", home, "~/", home+"/").Replace(k.Command + " " + strings.Join(k.Args, " "))
+	mount := func(path string) {
+		if _, err := os.Stat(path); err == nil && !slices.Contains(s.guards.mounts, workspace.Mount{Path: path}) {
+			s.guards.mounts = append(s.guards.mounts, workspace.Mount{Path: path})
+		}
+	}
+	if own := s.Home.Path("hooks"); strings.Contains(line, own+"/") {
+		mount(own)
+	}
+	if !strings.Contains(line, "/.claude/") {
+		return nil
+	}
+	for _, path := range regexp.MustCompile(regexp.QuoteMeta(filepath.Join(home, ".claude"))+`/\w[\w.+@-]*`).FindAllString(line, -1) {
+		switch info, err := os.Lstat(path); {
+		case err != nil || filepath.Base(path) == "projects" || slices.Contains(reads, path): // that has every conversation
+		case info.Mode().Type() == fs.ModeSymlink:
+			mount(path)
+		default:
+			reads = append(reads, path)
+		}
+	}
+	return reads
+}
+
+func (s *Setup) newHooks(session *Session) *hooks.Hooks {
+	return hooks.New(hooks.Config{
+		Policy: s.guards.Policy, Session: session.place.ID, Blobs: session.place.Blobs(),
+		Workspace: func() (workspace.Workspace, error) { return session.Files() },
+		Model:     func() string { return session.Settings().Using },
+		Mode:      func() record.Mode { return session.Settings().Mode },
+		Agent:     session.Agents.Definition, Confirm: session.Permissions.Confirm, Spare: permissions.Spare, Redact: session.redactor.Text,
+	})
+}
+
+func explainSettings(f project.File) (project.Report, error) {
+	c, err := config.ParseClaude(f.File)
+	r := explainHooks(c.Hooks, f.Dir)
+	if c.DisableHooks != nil {
+		r.Lines = append(r.Lines, fmt.Sprintf("sets disableAllHooks to %t, for your own hooks too", *c.DisableHooks))
+	}
+	if len(c.Deny) > 0 {
+		r.Lines = append(r.Lines, "denies "+strings.Join(c.Deny, ", "))
+	}
+	if len(c.Ask) > 0 {
+		r.Lines = append(r.Lines, "asks you about "+strings.Join(c.Ask, ", "))
+	}
+	return r, err
+}
+
+func explainHooks(all []record.Hook, dir string) (r project.Report) {
+	for _, k := range all {
+		r.Lines = append(r.Lines, fmt.Sprintf("at %s, runs in the jail: %s", transcript.HookOccasion(k), transcript.HookCommand(k)))
+		r.Runs = append(r.Runs, hooks.Process(k, dir))
+	}
+	return r
+}
