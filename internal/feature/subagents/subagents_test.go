@@ -245,7 +245,7 @@ func TestARewindTakesBackWhatWasHeard(t *testing.T) {
 func TestAnAgentWhoseSpawningWasRewoundIsGone(t *testing.T) {
 	play(t, cast{heddle.Main: {start("a").And(SpawnTool, spawn("b", "detach", true)), wait("a")}, "b": {nap("1h")}}, func(w *world) {
 		w.finish(w.start())
-		_, err := w.Facts().Commit(heddle.Rewind(heddle.Main, 0))
+		_, err := w.Facts().Commit(heddle.Rewind(heddle.Main, 1))
 		w.must(err)
 		w.cast[heddle.Main] = []scripted.Turn{send("a", "more"), wait()}
 		w.finish(w.prompt())
