@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/clip"
@@ -45,6 +46,11 @@ func (r *request) expand(ref protocol.StrandRef, in record.Input) (record.Input,
 			return protocol.CodeInvalid.Errorf("the session cannot run a command yet: %s", *lack)
 		}
 		strand, err := c.On(call.Strand).Info()
+		if err == nil { // a prompt that a hook blocks runs nothing
+			r.command = c.Redact(strings.TrimSpace(in.Command))
+			r.typed = strings.TrimSpace(r.command + "\n\n" + c.Redact(model.Message{Parts: in.Parts}.Text()))
+			err = r.screen(c, strand, r.typed)
+		}
 		if err == nil {
 			l, call.Dir = c.loaded, strand.Config.Dir
 			l.expanding.Add(1)
@@ -55,6 +61,9 @@ func (r *request) expand(ref protocol.StrandRef, in record.Input) (record.Input,
 		return record.Input{Parts: []model.Part{model.Text(in.Command)}}, err
 	}
 	defer l.expanding.Add(-1)
+	if err := l.MCP.AwaitPrompt(r.ctx, strings.TrimPrefix(in.Command, "/")); err != nil {
+		return in, err
+	}
 	command, args, err := l.Commands(r.ctx, r.member == nil).Find(in.Command)
 	if call.Args = args; err != nil {
 		return in, err

@@ -136,3 +136,14 @@ func TestSkillsOutlastACompaction(t *testing.T) {
 	_, checkpoint, _ := strings.Cut(w.transcript(s), "checkpoint :")
 	w.has(checkpoint, "Always count.", "## style", "Always rhyme.")
 }
+
+func TestHooksSeeACommandAsTypedAndFirst(t *testing.T) {
+	w := newWorld(t, obedient)
+	w.write("../.heddle/config.toml", `[hooks]
+UserPromptSubmit = [{hooks = [{command = '''p=$(grep -o '/mark [a-z]*'); echo "$p" >> seen; [ "$p" != "/mark bad" ] || exit 2; echo added-$((1+1))'''}]}]`)
+	w.write("../.heddle/commands/mark.md", "!`echo $0 >> marks`")
+	s := w.create(protocol.Options{})
+	refused(w, protocol.CodeForbidden, w.owner, protocol.InputSend, slashed(s, "/mark bad"))
+	w.has(w.invoke(w.owner, s, "/mark good"), "added-2")
+	w.is(w.read("seen")+w.read("marks"), "/mark bad\n/mark good\ngood\n")
+}

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/heddle-agent/heddle"
@@ -44,7 +45,7 @@ func (r *request) screen(c *change, strand record.StrandInfo, prompt string) err
 }
 
 func (r *request) submit(u unscreened) error {
-	op, err := u.Hooks.Submit(r.ctx, u.strand, u.prompt)
+	op, err := u.Hooks.Submit(r.ctx, u.strand, u.prompt, cmp.Or(r.command, u.prompt))
 	if blocked, ok := errors.AsType[hooks.Blocked](err); ok {
 		return protocol.CodeForbidden.Errorf("%v", blocked)
 	} else if r.screened == nil {

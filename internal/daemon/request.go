@@ -61,8 +61,8 @@ type request struct {
 	session *session
 	// screened has the prompts that hooks have let pass, each with what they added.
 	screened map[string]heddle.Op
-	// typed is what hooks see of an input that is a slash command.
-	typed string
+	// command is the slash command that its input is, if it is one. Hooks then see typed, which adds any other text.
+	command, typed string
 }
 
 type method struct {

@@ -56,7 +56,6 @@ func (r *request) send(req protocol.SendRequest) (_ protocol.Started, err error)
 // input makes the caller's words fit to deliver, and changes the settings that follow from them.
 func (r *request) input(c *change, strand record.StrandInfo, in record.Input, schema string) (record.Input, error) {
 	parts, err := c.Clean(in.Parts)
-	command := c.Redact(strings.TrimSpace(in.Command))
 	// A schema lasts for one task, which an input that joins its run is part of.
 	if strand.Name == heddle.Main && (schema != "" || strand.Open == "") {
 		c.settings.OutputSchema = schema
@@ -66,8 +65,8 @@ func (r *request) input(c *change, strand record.StrandInfo, in record.Input, sc
 	} else if err := r.screen(c, strand, cmp.Or(r.typed, model.Message{Parts: parts}.Text())); err != nil {
 		return record.Input{}, err
 	}
-	c.settings.Title = cmp.Or(c.settings.Title, title(command), title(model.Message{Parts: parts}.Text()))
-	return record.Input{Parts: parts, Command: command, Author: r.name(), Limits: c.settings.Limits()}, c.Peers.Attend(r.ctx, strand.Name)
+	c.settings.Title = cmp.Or(c.settings.Title, title(r.command), title(model.Message{Parts: parts}.Text()))
+	return record.Input{Parts: parts, Command: r.command, Author: r.name(), Limits: c.settings.Limits()}, c.Peers.Attend(r.ctx, strand.Name)
 }
 
 // title is the start of a text's first line.

@@ -59,7 +59,7 @@ Stop = [{hooks = [{command = "grep -q '\"stop_hook_active\":true' || { echo note
 					return err
 				}
 				defer s.Shutdown(context.Background()) //nolint:errcheck // it fails after a crash
-				said, err := s.Hooks.Submit(ctx, record.StrandInfo{Name: heddle.Main}, "go")
+				said, err := s.Hooks.Submit(ctx, record.StrandInfo{Name: heddle.Main}, "go", "go")
 				if err != nil {
 					return err
 				}

@@ -19,8 +19,9 @@ func (b Blocked) Error() string { return string(b) }
 func (h *Hooks) Screens() bool { return h.has(record.UserPromptSubmit) }
 
 // Submit puts a person's prompt to the hooks. It comes before the prompt is stored, so nothing can
-// ever send one that was [Blocked]. The op belongs in the commit that delivers it.
-func (h *Hooks) Submit(ctx context.Context, strand record.StrandInfo, prompt string) (heddle.Op, error) {
+// ever send one that was [Blocked]. The op belongs in the commit that delivers it. shown is its entry's
+// text as people read it, which differs only for a slash command.
+func (h *Hooks) Submit(ctx context.Context, strand record.StrandInfo, prompt, shown string) (heddle.Op, error) {
 	if err := h.begin(ctx); err != nil {
 		return heddle.Op{}, err
 	}
@@ -28,9 +29,9 @@ func (h *Hooks) Submit(ctx context.Context, strand record.StrandInfo, prompt str
 	if why := said.all(stops, "blocked the prompt"); why != "" {
 		return heddle.Op{}, Blocked(h.config.Redact(why))
 	} else if said.context() == "" {
-		return h.facts.Bind(heddle.Delete(contextKey(strand.Name, prompt))), err
+		return h.facts.Bind(heddle.Delete(contextKey(strand.Name, shown))), err
 	}
-	return h.facts.Bind(heddle.Put(contextKey(strand.Name, prompt), h.note(said.context()))), err
+	return h.facts.Bind(heddle.Put(contextKey(strand.Name, shown), h.note(said.context()))), err
 }
 
 func contextKey(strand, prompt string) string {
@@ -52,7 +53,7 @@ func (h *Hooks) accompany(turn *heddle.Turn) error {
 		}
 		if id = e.Parent; e.Kind == record.KindInput {
 			notes = append([]string{""}, notes...)
-			_, err = h.facts.Get(contextKey(turn.Strand, e.Message.Text()), &notes[0])
+			_, err = h.facts.Get(contextKey(turn.Strand, e.Shown().Text()), &notes[0])
 		}
 	}
 	for _, note := range notes {

@@ -31,6 +31,9 @@ func Served(ctx context.Context, conn protocol.Conn, ref protocol.Ref) ([]protoc
 // Check refuses a line that names none of the server's commands. It may have been meant for one of either kind.
 func Check(line string, served []protocol.Command) error {
 	typed, _ := firstWord(strings.TrimPrefix(line, "/"))
+	if strings.HasPrefix(typed, "mcp__") { // its server may have yet to list it
+		return nil
+	}
 	all := All()
 	for _, c := range served {
 		if slices.ContainsFunc([]string{c.Name, c.Scope + ":" + c.Name, c.Alias}, func(name string) bool { return strings.EqualFold(name, typed) }) {
