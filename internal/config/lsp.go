@@ -2,7 +2,6 @@ package config
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -75,7 +74,7 @@ func (c *checker) languageServers(given LanguageServers) LanguageServers {
 	all, claimed := LanguageServers{}, map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		name := strings.ToLower(strings.TrimSpace(key))
-		if plain, _ := regexp.MatchString(`^[a-z][a-z0-9_+#-]{0,39}$`, name); !plain {
+		if !plainWord(name) {
 			c.fail([]string{"lsp", key}, "a language server is named after its language, as in [lsp.go] or [lsp.cpp]")
 		} else if _, taken := all[name]; taken {
 			c.fail([]string{"lsp", key}, "there is another [lsp.%s]; keep one", name)
@@ -110,7 +109,7 @@ func (c *checker) languageServer(key string, given, s LanguageServer) LanguageSe
 	}
 	for i, extension := range s.Extensions {
 		s.Extensions[i] = "." + strings.TrimLeft(strings.ToLower(strings.TrimSpace(extension)), "*.")
-		if plain, _ := regexp.MatchString(`^\.[\pL\pN_+-]+$`, s.Extensions[i]); !plain {
+		if !plainWord(s.Extensions[i][1:]) {
 			c.fail([]string{"lsp", key, "extensions"}, `%q is not an extension; write one like ".go"`, extension)
 		}
 	}
@@ -120,6 +119,10 @@ func (c *checker) languageServer(key string, given, s LanguageServer) LanguageSe
 		}
 	}
 	return s
+}
+
+func plainWord(text string) bool {
+	return text != "" && len(text) <= 40 && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789_+#-") == ""
 }
 
 // overlayTables is Overlay at every depth.

@@ -25,14 +25,14 @@ func Call(c model.Call) string {
 	if about, is := serverCall(c); is {
 		return Line(about, width)
 	}
+	if c.Name == "lsp" {
+		return Line(c.Name+" "+gjson.GetBytes(c.Args, "action").Str+" "+gjson.GetBytes(c.Args, "symbol").Str+" "+gjson.GetBytes(c.Args, "path").Str, width)
+	}
 	if action := gjson.GetBytes(c.Args, "action"); action.Type == gjson.String {
 		return Line(c.Name+" "+action.Str+" "+gjson.GetBytes(c.Args, "id").String(), width)
 	}
 	if c.Name == "remember" {
 		return Line(c.Name+" "+gjson.GetBytes(c.Args, "text").Str, width)
-	}
-	if c.Name == "lsp" {
-		return Line(c.Name+" "+gjson.GetBytes(c.Args, "action").Str+" "+gjson.GetBytes(c.Args, "symbol").Str+" "+gjson.GetBytes(c.Args, "path").Str, width)
 	}
 	about := subject(c.Args)
 	if len(about) < 16*width && about == gjson.GetBytes(c.Args, "path").Str {

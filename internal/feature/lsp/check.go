@@ -3,6 +3,7 @@ package lsp
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/heddle-agent/heddle/internal/feature/lsp/client"
@@ -68,7 +69,17 @@ func (c *check) harvest() {
 		return
 	}
 	fresh := introduced(c.known, now)
-	c.found, c.known = append(c.found, fresh...), append(c.known, fresh...)
+	mended := slices.ContainsFunc(introduced(now, c.known), func(d client.Diagnostic) bool { return d.Severity == client.Error })
+	if c.known = append(c.known, fresh...); mended {
+		fresh = slices.DeleteFunc(fresh, c.uncovered)
+	}
+	c.found = append(c.found, fresh...)
+}
+
+// uncovered reports whether a diagnostic is a warning on a line that was there before. Servers hold those back while there are errors.
+func (c *check) uncovered(d client.Diagnostic) bool {
+	before, edited := c.before[d.Path]
+	return d.Severity == client.Warning && (!edited || before != nil && strings.Contains(before.String(), d.Source))
 }
 
 func (c *check) finished() bool {

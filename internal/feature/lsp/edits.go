@@ -115,7 +115,7 @@ func (s *Servers) news(ctx context.Context, strand string) (found Places, excuse
 	})
 	s.mu.Unlock()
 	if len(fresh) > 0 {
-		found = (&visit{view: &view{Servers: s}, read: map[string]*file{}}).places(ctx, problems(fresh), maxReported)
+		found = (&visit{view: &view{Servers: s, kept: newKept()}, read: map[string]*file{}}).places(ctx, problems(fresh), maxReported)
 	}
 	return found, excuses
 }

@@ -24,6 +24,7 @@ type fakes struct {
 	workspace.Workspace
 	// serve returns the JSON that answers a request. It also gets notifications, and answers as the method "".
 	serve   func(f *fake, method string, m gjson.Result) string
+	offers  string
 	latest  atomic.Pointer[fake]
 	started atomic.Int64
 	running atomic.Int64
@@ -83,7 +84,7 @@ func (w *fakes) Start(_ context.Context, p workspace.Process) (workspace.Running
 			}
 			body, _ := io.ReadAll(io.LimitReader(r, int64(length)))
 			m := gjson.ParseBytes(body)
-			method, result := m.Get("method").Str, `{"capabilities":{"referencesProvider":true,"definitionProvider":{},"hoverProvider":true,"renameProvider":true}}`
+			method, result := m.Get("method").Str, `{"capabilities":{"referencesProvider":true,"definitionProvider":{},"hoverProvider":true,"renameProvider":true`+w.offers+`}}`
 			if method != "initialize" {
 				result = w.serve(f, method, m)
 			}

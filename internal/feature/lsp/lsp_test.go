@@ -161,6 +161,29 @@ func TestLateProblemsComeAsANoteOnce(t *testing.T) {
 	a.eventually(a.play(nil), "b.txt:1:1: warning: unused").lacks("BAD", "a hint")
 }
 
+func TestAServerThatIsAskedForDiagnosticsAndSaysWhenItIsReady(t *testing.T) {
+	var text string
+	overtaken := true
+	a, w := withFakes(t, patient(), func(f *fake, method string, m gjson.Result) string {
+		switch method {
+		case "textDocument/didOpen", "textDocument/didChange":
+			text = m.Raw
+			f.send(`{"method":"experimental/serverStatus","params":{"quiescent":true,"message":"no toolchain"}}`)
+		case "textDocument/diagnostic":
+			if overtaken = !overtaken; !overtaken {
+				f.send(`{"id":%s,"error":{"code":-32801}}`, m.Get("id").Raw)
+				return ""
+			} else if strings.Contains(text, "BAD") {
+				return `{"items":[{"message":"bad"}]}`
+			}
+		}
+		return "null"
+	})
+	w.offers = `,"diagnosticProvider":{}`
+	a.edit("a.x", "name", "BAD").is("Edited a.x.", "New problems:", "a.x:1:1: error: bad")
+	a.lsp("references", "BAD", "a.x:1").is("None.", "[The server has reported: no toolchain]")
+}
+
 func TestAMissingServerIsMentionedOnce(t *testing.T) {
 	p := workspacetest.NewProject(t, workspacetest.OpenLocal)
 	p.NeedJail()

@@ -72,6 +72,9 @@ func TestGoplsReportsOnlyWhatAnEditIntroduces(t *testing.T) {
 	// The first starts the server, and the old error only moves.
 	a.edit("store/old.go", "var old", "var first = missing\nvar old").is("Edited store/old.go.", "New problems:", "store/old.go:3:13: error: undefined: missing")
 	a.edit("store/old.go", "var first", "var second = missing\nvar first").has("old.go:3:14").lacks("old.go:4", "broken")
+	a.Put("store/old.go", "package store\n\nvar Old int = missing\n\nfunc Same(n int) int {\n\tn = n\n\treturn n\n}\n")
+	a.edit("store/old.go", "missing", "1").is("Edited store/old.go.")
+	a.lsp("diagnostics", "", "store/old.go").has("warning: self-assignment") // which the error had kept back
 	a.bash("rm store/old.go")
 	a.edit("store/store.go", "holds prices", "holds all prices").is("Edited store/store.go.")
 	a.edit("store/store.go", "func Open()", "func Open(n int)").has("my main.go:4:28: error: not enough arguments")

@@ -13,7 +13,6 @@ import (
 
 	"github.com/heddle-agent/heddle/internal/feature/lsp/client"
 	"github.com/heddle-agent/heddle/record"
-	"github.com/heddle-agent/heddle/workspace"
 )
 
 // maxOpen is how many files a server keeps open between uses.
@@ -57,13 +56,6 @@ type visit struct {
 	events map[string]record.FileAction
 	// read has each file that was wanted in this turn.
 	read map[string]*file
-}
-
-// file is a source file, or why it may not be had.
-type file struct {
-	workspace.Source
-	text *client.Text
-	err  error
 }
 
 // visit takes a turn with a project's server, starting that if need be. The caller must call leave.
@@ -116,19 +108,6 @@ func (v *view) running(ctx context.Context, st *station) (*client.Server, error)
 	}
 	st.server, st.events = client.New(process, st.root, st.Settings), map[string]record.FileAction{}
 	return st.server, nil
-}
-
-// file reads a file under the read policy, with no rights, once in a turn. Every path that a server names comes through here.
-func (q *visit) file(ctx context.Context, name string) *file {
-	f := q.read[name]
-	if f == nil {
-		f = &file{err: workspace.ErrDenied}
-		if name != "" {
-			f.Source, f.err = q.files.Source(ctx, name)
-		}
-		f.text, q.read[name] = client.NewText(f.Text), f
-	}
-	return f
 }
 
 // open gives the server a file as it is on the disk.

@@ -28,6 +28,7 @@ type view struct {
 	// The rest is guarded by mu. known has the source files and those that mark roots.
 	known    map[string]bool
 	stations map[project]*station
+	kept     *kept
 	// projects has one source file of each. It is nil when it must be worked out again, and is never changed.
 	projects map[project]string
 }
@@ -39,7 +40,7 @@ type project struct {
 }
 
 func newView(s *Servers, watcher workspace.Watcher) *view {
-	return &view{Servers: s, life: s.life, top: watcher.Root(), watcher: watcher, known: map[string]bool{}, stations: map[project]*station{}}
+	return &view{Servers: s, life: s.life, top: watcher.Root(), watcher: watcher, known: map[string]bool{}, stations: map[project]*station{}, kept: newKept()}
 }
 
 func (v *view) close(stopping *sync.WaitGroup) {
@@ -52,6 +53,9 @@ func (v *view) close(stopping *sync.WaitGroup) {
 // refresh takes up what has changed on the disk. The caller holds mu.
 func (v *view) refresh(ctx context.Context) error {
 	events, err := v.watcher.Changes(ctx)
+	if len(events.Files) > 0 || events.Concealed {
+		v.kept = newKept()
+	}
 	for _, e := range events.Files {
 		marks := func(l Language) bool { return slices.Contains(l.Roots, path.Base(e.Path)) }
 		if there := e.Action != record.FileDelete; v.known[e.Path] != there && (v.languageOf(e.Path) != nil || slices.ContainsFunc(v.config.Languages, marks)) {
