@@ -49,6 +49,7 @@ UserPromptSubmit = [{hooks = [{command = '''p=$(grep -o 'topic-[a-z]*'); case $p
 	w.is(fmt.Sprint(topics), "[0 0 2]")
 
 	w.restart()
+	do(w, w.owner, protocol.SessionOpen, protocol.OpenRequest{Session: s.Session, Env: w.env})
 	w.run(s, "again")
 	do(w, w.owner, protocol.SessionDelete, protocol.DeleteRequest{Mutation: on(s)})
 	w.is(w.read("log"), "startup\nend\nresume\nend\n")

@@ -148,7 +148,7 @@ func (s *Setup) newHooks(session *Session) *hooks.Hooks {
 	})
 }
 
-func explainSettings(f project.File) (project.Report, error) {
+func (s *Setup) explainSettings(f project.File) (project.Report, error) {
 	c, err := config.ParseClaude(f.File)
 	r := explainHooks(c.Hooks, f.Dir)
 	if c.DisableHooks != nil {
@@ -160,6 +160,9 @@ func explainSettings(f project.File) (project.Report, error) {
 	if len(c.Ask) > 0 {
 		r.Lines = append(r.Lines, "asks you about "+strings.Join(c.Ask, ", "))
 	}
+	p := hooks.Policy{Root: f.Dir}
+	p.AddRules(filepath.Base(f.Path), c.Deny, c.Ask, c.Unsupported, hooks.Anchors{Dir: f.Dir, Source: f.Dir, Home: s.Env.Get("HOME")})
+	r.Lines = append(r.Lines, p.Problems...)
 	return r, err
 }
 

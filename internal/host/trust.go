@@ -30,7 +30,7 @@ func (s *Setup) explain(f project.File) (project.Report, error) {
 	case project.Skill, project.Command:
 		return explainSkill(f)
 	case project.Settings:
-		return explainSettings(f)
+		return s.explainSettings(f)
 	case project.MCP:
 		return s.explainServers(f)
 	case project.Agent:

@@ -27,7 +27,7 @@ func at() Anchors { return Anchors{Dir: "/h/p", Source: "/h/.claude", Home: "/h"
 func TestMatchers(t *testing.T) {
 	for matcher, want := range map[string]string{
 		"": "bash fs_edit fs_write agent_spawn mcp__a-b__get", "*": "bash fs_edit fs_write agent_spawn mcp__a-b__get",
-		"Bash": "bash", "bash": "bash", "Bas": "", "Edit|Write": "fs_edit fs_write", " Edit ,\tWrite": "fs_edit fs_write", "MultiEdit": "fs_edit",
+		"Bash": "bash", "bash": "bash", "Bas": "", "Edit|Write": "fs_edit fs_write", " Edit\u00a0,\tWrite": "fs_edit fs_write", "MultiEdit": "fs_edit",
 		"Task": "agent_spawn", "Agent": "agent_spawn", "mcp__a-b": "", "mcp__a-b__.*": "mcp__a-b__get", "^Wri": "fs_write", "fs_.*": "fs_edit fs_write",
 	} {
 		var got []string
@@ -135,7 +135,7 @@ func TestEachDenyRuleIsEnforcedOrSaidNotToBe(t *testing.T) {
 	p.AddRules("s.json", []string{
 		"Read(.env)", "Read(./.env.*)", "Read(secrets/**)", "Read(a/b/**)", "Read(~/.x/**)", "Read(/y)", "Read(//etc/z)", "Write(*.lock)", "Edit(./**)",
 		"Bash(rm:*)", "Grep", "WebFetch(domain:a.b)",
-		"Read(//**/*.pem)", "Read(~/**)", "Read(!a)", "Bash(curl * | sh)", "mcp__a__b(c)", "Read(a", "Re\u200bad(a)", "Read([)",
+		"Read(//**/*.pem)", "Read(~/**)", "Read(!a)", "Bash(curl * | sh)", "mcp__a__b(c)", "Read(a", "Read(a\u200b)", "Read([)",
 	}, nil, []string{"env"}, at())
 	is(t, "read", p.Read, "[/h/p/**/.env /h/p/.env.* /h/p/**/secrets /h/p/a/b /h/.x /h/.claude/y /etc/z /h/p/**/*.pem]")
 	p.Mirror("/h/p/a", "/o")

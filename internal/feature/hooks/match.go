@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+	"unicode"
 
 	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/record"
@@ -40,7 +41,7 @@ func compile(given Hook) *hook {
 	}
 	switch {
 	case k.Matcher == "*" || k.Event == record.UserPromptSubmit || k.Event == record.Stop:
-	case !strings.ContainsFunc(k.Matcher, func(r rune) bool { return !word(r) && !strings.ContainsRune("|, \t", r) }):
+	case !strings.ContainsFunc(k.Matcher, func(r rune) bool { return !word(r) && r != '|' && r != ',' && !unicode.IsSpace(r) }):
 		k.names = strings.FieldsFunc(k.Matcher, func(r rune) bool { return !word(r) })
 	default:
 		k.pattern, _ = regexp.Compile(k.Matcher) // it was checked with its file

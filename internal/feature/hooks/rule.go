@@ -45,6 +45,9 @@ func ParseRule(given string, at Anchors) (r Rule, err error) {
 	if name == "" || strings.ContainsFunc(name, odd) || strings.Contains(given, "(") && !strings.HasSuffix(given, ")") {
 		return r, errors.New("is not of the form Tool or Tool(specifier)")
 	}
+	if strings.ContainsFunc(only, func(c rune) bool { return unicode.In(c, unicode.Cc, unicode.Cf) && !unicode.IsSpace(c) }) {
+		return r, errors.New("has an invisible character, and so would match nothing; type it again")
+	}
 	field, value, _ := strings.Cut(only, ":")
 	field, value = strings.TrimSpace(field), strings.TrimSpace(value)
 	switch {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -112,9 +113,7 @@ func (h *Hooks) input(o occasion) (_ []byte, err error) {
 	}
 	path, trouble := h.transcript(strand)
 	in["transcript_path"] = path
-	for key, value := range o.fields {
-		in[key] = value
-	}
+	maps.Copy(in, o.fields)
 	return encode(in), cmp.Or(err, trouble)
 }
 

@@ -78,9 +78,10 @@ func (a answer) verdict(event record.HookEvent) verdict {
 	specific := a.HookSpecificOutput
 	v := verdict{reason: bounded(cmp.Or(specific.PermissionDecisionReason, a.Reason)), context: bounded(specific.AdditionalContext), message: bounded(a.SystemMessage)}
 	decision := a.Decision
-	if event == record.PreToolUse {
+	switch event {
+	case record.PreToolUse:
 		decision, v.input = cmp.Or(specific.PermissionDecision, decision), given(specific.UpdatedInput)
-	} else if event == record.PostToolUse {
+	case record.PostToolUse:
 		v.output = given(specific.UpdatedToolOutput, specific.UpdatedMCPToolOutput)
 	}
 	switch strings.ToLower(strings.TrimSpace(decision)) {
