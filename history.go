@@ -91,6 +91,12 @@ func (h *History) Fork(ctx context.Context, path string, at record.EntryID) erro
 // Outcome returns how a run ended, or nil if it has not.
 func (h *History) Outcome(run record.RunID) (*record.Outcome, error) { return h.reader.Outcome(run) }
 
+// Outline lists, oldest first, the entries that give the tree its shape: inputs, ends of runs, tips, places where it
+// branches, those in also, and whatever an input or a rewind follows. The Parent of each is its nearest ancestor among them.
+func (h *History) Outline(also ...record.EntryID) ([]record.Entry, error) {
+	return h.reader.Outline(also...)
+}
+
 // Charges lists the usage ledger, oldest first.
 func (h *History) Charges() ([]record.Charge, error) { return h.reader.Charges() }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/heddle-agent/heddle"
 	"github.com/heddle-agent/heddle/internal/feature/labels"
 	"github.com/heddle-agent/heddle/internal/protocol"
+	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -74,6 +75,29 @@ func page(h *heddle.History, before record.EntryID, limit int) (protocol.Page, e
 	}
 	thoughts, err := labels.Thoughts(h, entries)
 	return protocol.Page{Entries: append([]record.Entry{}, entries...), Thoughts: thoughts, More: len(entries) > 0 && entries[0].ID > 1}, err
+}
+
+func (r *request) outline(_ protocol.Ref, yield func(record.Entry) error) error {
+	return r.session.inspect(r.ctx, func(v view) error {
+		strands, err := v.strands()
+		if err != nil {
+			return err
+		}
+		var leaves []record.EntryID
+		for _, s := range strands {
+			leaves = append(leaves, s.Leaf)
+		}
+		entries, err := v.Outline(leaves...)
+		for _, e := range entries {
+			if e.Message != nil {
+				e.Message.Parts = slices.DeleteFunc(e.Message.Parts, func(p model.Part) bool { return p.Image != nil })
+			}
+			if err := yield(e); err != nil {
+				return err
+			}
+		}
+		return err
+	})
 }
 
 func (r *request) export(req protocol.ExportRequest, yield func(protocol.Item) error) error {

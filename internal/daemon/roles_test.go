@@ -58,6 +58,8 @@ func TestEveryMethodAgainstEveryRole(t *testing.T) {
 		"schedule/cancel":   "--nyyy",
 		"rule/list":         "--yyyy",
 		"hook/list":         "--nnny",
+		"mcp/list":          "--yyyy",
+		"mcp/restart":       "--nnny",
 		"job/kill":          "--nyyy",
 		"agent/stop":        "--nyyy",
 		"agent/patch":       "--yyyy",

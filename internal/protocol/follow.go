@@ -17,6 +17,9 @@ const (
 	SessionContext Method[ContextRequest, record.Context] = "session/context"
 	// SessionUsage says what a session has spent on each model, in the order of their first use.
 	SessionUsage Method[Ref, []ModelUsage] = "session/usage"
+	// SessionOutline gives, oldest first, the inputs, the ends of runs and branches, the places where those part, and whatever
+	// an input or a rewind follows. The parent of each is its nearest ancestor among them. Images are left out.
+	SessionOutline Stream[Ref, record.Entry] = "session/outline"
 	// SessionHistory returns a page of entries.
 	SessionHistory Method[HistoryRequest, Page] = "session/history"
 	// SessionExport yields a session, and then its contents.

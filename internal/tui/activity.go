@@ -9,6 +9,7 @@ import (
 	"github.com/heddle-agent/heddle/internal/protocol"
 	"github.com/heddle-agent/heddle/internal/transcript"
 	"github.com/heddle-agent/heddle/internal/tui/theme"
+	"github.com/heddle-agent/heddle/model"
 	"github.com/heddle-agent/heddle/record"
 )
 
@@ -28,9 +29,9 @@ func (a *app) activity() (left, right string) {
 		right, stop = t.Accent.Render("↑↓ move · enter expand · esc back"), ""
 	case !a.pager.Following():
 		right, stop = t.Accent.Render("↓ more below · esc"), ""
-	case s.observing():
+	case s.observing(), a.dialog != nil:
 		stop = ""
-	case a.dialog == nil && a.composer.Hidden() != "":
+	case a.composer.Hidden() != "":
 		right = t.Dim.Render(a.composer.Hidden())
 	}
 	switch session := s.State().Session; {
@@ -134,6 +135,13 @@ func (a *app) queueLines(rows int) (lines []string) {
 		lines = append(lines, t.Dim.Render("↳ "+how+": ")+transcript.Line(text, a.width))
 	}
 	for _, q := range strand.Queue {
+		note := record.Entry{Kind: record.KindNote, Author: q.Input.Author, Message: &model.Message{Parts: q.Input.Parts}}
+		if command, ok := note.ShellCommand(); ok && q.Aside {
+			if command.Author != a.link.you { // who has it in the conversation already
+				add("run by "+transcript.Line(command.Author, 20), command.Script)
+			}
+			continue
+		}
 		how := "queued"
 		if q.Aside {
 			how = "noted"

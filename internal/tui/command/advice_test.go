@@ -34,8 +34,12 @@ func TestAJobOutlastsAChangeOfModel(t *testing.T) {
 	w.is(protocol.CodeOf(err), protocol.CodeConflict)
 	w.has(Advice(err.Error(), w.env.Session), "has jobs running", "with /jobs")
 	w.press(w.run("/stop"), "x")
-	w.run("/model thinking high")
+	w.has(w.run("/model thinking high").Notice, "anthropic/other")
 	for _, item := range w.run("/model thinking").Pick.Items {
 		w.is(item.Current, item.ID == "high")
 	}
+	w.run("/model profile cheap")
+	w.ask("again")
+	requests = w.provider.Requests()
+	w.is(requests[len(requests)-1].Model, "small")
 }

@@ -43,18 +43,16 @@ func chooseModel(ctx context.Context, env Env, args string) (Result, error) {
 	case env.Role != protocol.Owner && (!own || word == "thinking" || word == "profile"):
 		return Result{}, env.refusal("/model", protocol.Owner)
 	case word == "thinking":
-		return thinking(ctx, env, rest)
+		return thinking(ctx, env, strand.Config.Model, rest)
 	case word == "profile" && rest == "":
 		return Result{}, errors.New("write /model profile NAME, or /model profile none; `heddle models` lists the profiles")
-	case word == "profile" && strings.EqualFold(rest, "none"):
-		return env.reopen(ctx, protocol.Options{Profile: new("")}, "")
 	case word == "profile":
-		return env.reopen(ctx, protocol.Options{Profile: &rest}, ", with the profile "+rest)
+		return profile(ctx, env, strand.Config, rest)
 	case word == "":
 		return listModels(ctx, env, strand.Config.Model)
 	case !own:
 		// A new assembly would end the session's jobs, which a model of the strand's own leaves running.
-		if r, err := env.reopen(ctx, protocol.Options{Model: &args}, ""); protocol.CodeOf(err) != protocol.CodeConflict || strand.Open != "" {
+		if r, err := env.reopen(ctx, protocol.Options{Model: &args}, "", ""); protocol.CodeOf(err) != protocol.CodeConflict || strand.Open != "" {
 			return r, err
 		}
 	}
@@ -62,6 +60,20 @@ func chooseModel(ctx context.Context, env Env, args string) (Result, error) {
 		_, err = protocol.StrandConfigure.Call(ctx, env.Conn, protocol.StrandRequest{StrandRef: env.strandRef(), Config: strand.Config})
 	}
 	return notice("The model of the strand %s is %s.", env.Strand, args).unless(err)
+}
+
+// profile also takes back a model that main was given, which would otherwise stay in force.
+func profile(ctx context.Context, env Env, own record.StrandConfig, name string) (Result, error) {
+	how := ", with the profile " + name
+	if strings.EqualFold(name, "none") {
+		name, how = "", ""
+	}
+	r, err := env.reopen(ctx, protocol.Options{Profile: &name}, "", how)
+	if err == nil && env.Strand == transcript.Main && own.Model != "" {
+		own.Model = ""
+		_, err = protocol.StrandConfigure.Call(ctx, env.Conn, protocol.StrandRequest{StrandRef: env.strandRef(), Config: own})
+	}
+	return r.unless(err)
 }
 
 func listModels(ctx context.Context, env Env, own string) (Result, error) {
@@ -92,10 +104,10 @@ func listModels(ctx context.Context, env Env, own string) (Result, error) {
 	return Result{Pick: &p}.unless(err)
 }
 
-func thinking(ctx context.Context, env Env, name string) (Result, error) {
+func thinking(ctx context.Context, env Env, own, name string) (Result, error) {
 	if name == "" {
 		state, err := env.state(ctx)
-		p := Pick{Title: "Thinking level", Choose: func(ctx context.Context, name string) (Result, error) { return thinking(ctx, env, name) }}
+		p := Pick{Title: "Thinking level", Choose: func(ctx context.Context, name string) (Result, error) { return thinking(ctx, env, own, name) }}
 		p.Items = []Item{{ID: "default", Label: "default", Detail: "as the model is configured", Current: state.Session.Thinking == ""}}
 		for _, level := range []model.Thinking{model.ThinkingOff, model.ThinkingLow, model.ThinkingMedium, model.ThinkingHigh} {
 			p.Items = append(p.Items, Item{ID: string(level), Label: string(level), Current: state.Session.Thinking == level})
@@ -106,13 +118,13 @@ func thinking(ctx context.Context, env Env, name string) (Result, error) {
 	if err := level.UnmarshalText([]byte(name)); err != nil {
 		return Result{}, err
 	}
-	return env.reopen(ctx, protocol.Options{Thinking: &level}, ", with thinking "+cmp.Or(string(level), "as it is configured"))
+	return env.reopen(ctx, protocol.Options{Thinking: &level}, own, ", with thinking "+cmp.Or(string(level), "as it is configured"))
 }
 
-// reopen changes what the session is assembled from.
-func (e Env) reopen(ctx context.Context, options protocol.Options, how string) (Result, error) {
+// reopen changes what the session is assembled from. Own is the strand's model, if it has one.
+func (e Env) reopen(ctx context.Context, options protocol.Options, own, how string) (Result, error) {
 	opened, err := protocol.SessionOpen.Call(ctx, e.Conn, protocol.OpenRequest{Session: e.Session, Env: e.Environ, Options: options})
-	return notice("%s", strings.Join(append([]string{"The model is " + opened.Model + how + "."}, opened.Warnings...), "\n")).unless(err)
+	return notice("%s", strings.Join(append([]string{"The model is " + cmp.Or(own, opened.Model) + how + "."}, opened.Warnings...), "\n")).unless(err)
 }
 
 func permissions(ctx context.Context, env Env, _ string) (Result, error) {

@@ -24,11 +24,12 @@ func tree(ctx context.Context, env Env, _ string) (Result, error) {
 		return Result{Notice: "There is no conversation yet."}.unless(err)
 	}
 	t := turns{}
-	for item, err := range protocol.SessionExport.Items(ctx, env.Conn, protocol.ExportRequest{Ref: env.ref()}) {
+	for e, err := range protocol.SessionOutline.Items(ctx, env.Conn, env.ref()) {
 		if err != nil {
 			return Result{}, err
-		} else if item.Entry != nil {
-			t.add(*item.Entry)
+		}
+		if t.add(e); e.Strand == env.Strand {
+			strand.Leaf = max(strand.Leaf, e.ID) // a run may have gone on meanwhile
 		}
 	}
 	return Result{Pick: &Pick{
@@ -70,6 +71,8 @@ func (t *turns) add(e record.Entry) {
 		if words = transcript.Line(e.Shown().Text(), width); words == "" {
 			words = "(an image)"
 		}
+	} else if e.Outcome != nil && e.Outcome.Text != "" {
+		words = transcript.Line(e.Outcome.Text, width)
 	}
 	*t = append(*t, turn{record.Entry{ID: e.ID, Parent: e.Parent, Kind: e.Kind, Strand: e.Strand, Time: e.Time}, words})
 }
