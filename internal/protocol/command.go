@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -41,5 +42,5 @@ func Typed(text string, images ...model.Part) record.Input {
 	} else if rest, slash := strings.CutPrefix(text, "/"); slash && IsCommand(rest) {
 		text = rest
 	}
-	return record.Input{Parts: append(images[:len(images):len(images)], model.Text(text))}
+	return record.Input{Parts: append(slices.Clip(images), model.Text(text))}
 }

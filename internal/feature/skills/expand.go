@@ -102,6 +102,8 @@ func (s *Skills) run(ctx context.Context, files workspace.Workspace, u use, vars
 	switch {
 	case out.TimedOut:
 		lines = append(lines, fmt.Sprintf("[stopped after %v]", scriptTime))
+	case out.Interrupted:
+		lines = append(lines, "[stopped before it finished]")
 	case out.Signal != "":
 		lines = append(lines, "[ended by signal: "+out.Signal+"]")
 	case out.Code != 0:
