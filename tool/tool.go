@@ -34,6 +34,10 @@ type Tool struct {
 	// that is not ReplaySafe. The result counts only with [Finished].
 	Recover func(ctx context.Context, call Call) (Fate, Result)
 
+	// Forward, if set, may name another tool and its arguments, from arguments that are not yet validated. The
+	// call is then that tool's in every way, as hooks see it too. It must be quick, and depend on nothing else.
+	Forward func(args json.RawMessage) (name string, _ json.RawMessage)
+
 	// Claim, if set, names what a call touches, from arguments that are not yet
 	// validated. It must be quick. Calls of one reply run at the same time
 	// unless their claims conflict; then they run in the model's order.

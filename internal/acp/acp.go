@@ -106,6 +106,7 @@ func (a *agent) Initialize(_ context.Context, req sdk.InitializeRequest) (sdk.In
 		AuthMethods:     []sdk.AuthMethod{},
 		AgentCapabilities: sdk.AgentCapabilities{
 			LoadSession:         true,
+			McpCapabilities:     sdk.McpCapabilities{Http: true, Sse: true},
 			PromptCapabilities:  sdk.PromptCapabilities{Image: true, EmbeddedContext: true},
 			SessionCapabilities: sdk.SessionCapabilities{List: &sdk.SessionListCapabilities{}, Close: &sdk.SessionCloseCapabilities{}},
 		},

@@ -82,12 +82,28 @@ func (sys System) login(ctx context.Context, profile login.Profile, f loginFlags
 		return err
 	}
 	defer attempt.Close()
+	if err := sys.attend(ctx, "continue with ChatGPT", attempt.URL, attempt, !f.noBrowser); err != nil {
+		return err
+	}
+	status := profile.Status()
+	sys.say("signed in as %s (login %q)", status.Email, status.Profile)
+	return nil
+}
+
+// signIn is one that waits for a browser to come back.
+type signIn interface {
+	Paste(address string) error
+	Wait(context.Context) error
+}
+
+// attend sends the user to an address, and waits until the sign-in is over.
+func (sys System) attend(ctx context.Context, purpose, address string, attempt signIn, browse bool) error {
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	sys.say("to continue with ChatGPT, open this address:\n\n%s\n\n"+
-		"If the browser is on another machine, its last page will not load. Paste that page's address here.", attempt.URL)
-	if !f.noBrowser {
-		sys.browse(attempt.URL)
+	sys.say("to %s, open this address:\n\n%s\n\n"+
+		"If the browser is on another machine, its last page will not load. Paste that page's address here.", purpose, address)
+	if browse {
+		sys.browse(address)
 	}
 	go func() {
 		for lines := bufio.NewScanner(sys.Stdin); lines.Scan(); {
@@ -98,14 +114,11 @@ func (sys System) login(ctx context.Context, profile login.Profile, f loginFlags
 			}
 		}
 	}()
-	if err := attempt.Wait(ctx); err != nil && ctx.Err() != nil {
+	err := attempt.Wait(ctx)
+	if err != nil && ctx.Err() != nil {
 		return exit(exitInterrupted)
-	} else if err != nil {
-		return err
 	}
-	status := profile.Status()
-	sys.say("signed in as %s (login %q)", status.Email, status.Profile)
-	return nil
+	return err
 }
 
 // browse opens an address if it can. The address has been printed, so a failure needs no word.

@@ -54,11 +54,23 @@ func (w *blob) write(p []byte) {
 	}
 }
 
-func (w *blob) finish() (string, error) {
+// Save keeps data that is not text, in a file with that extension, such as ".wav".
+func (b Blobs) Save(data []byte, extension string) (string, error) {
+	if len(data) > MaxBlob {
+		return "", fmt.Errorf("it is over %d MiB", MaxBlob>>20)
+	}
+	w := b.create()
+	w.write(data)
+	return w.finishAs(extension)
+}
+
+func (w *blob) finish() (string, error) { return w.finishAs(".txt") }
+
+func (w *blob) finishAs(extension string) (string, error) {
 	if w.file == nil {
 		return "", w.err
 	}
-	path := filepath.Join(string(w.dir), fmt.Sprintf("%s%.12x.txt", blobPrefix, w.hash.Sum(nil)))
+	path := filepath.Join(string(w.dir), fmt.Sprintf("%s%.12x%s", blobPrefix, w.hash.Sum(nil), extension))
 	err := errors.Join(w.err, w.file.Sync(), w.file.Close())
 	if err == nil {
 		err = os.Rename(w.file.Name(), path)

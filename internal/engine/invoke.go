@@ -16,6 +16,7 @@ import (
 // invoke answers one call. It returns no event if the call is best left for the
 // next time that the session is opened.
 func (j *job) invoke(ctx context.Context, inv planner.Invoke) planner.Event {
+	inv.Call = j.e.tools.route(inv.Call, j.strand.config.Tools)
 	t := j.e.tools.find(inv.Call.Name, j.strand.config.Tools)
 	if t != nil && !t.offeredTo(j.name) {
 		t = nil

@@ -20,7 +20,11 @@ func (j *job) prepare(ctx context.Context, r planner.Request, head model.Model, 
 		j.strand.basis, j.strand.basisOf = j.basis(now), now
 	}
 	if j.strand.basis != current.Basis {
-		pin, err = j.newPin(ctx, head.Info(), current)
+		var more []model.ToolSpec
+		if more, err = j.offers(ctx); err == nil {
+			pin, err = j.newPin(ctx, head.Info(), current)
+			pin.Tools = append(j.e.tools.specs(j.strand.config.Tools, j.strand.basisOf.withheld), more...)
+		}
 	}
 	if err == nil && !r.Begun {
 		err = j.callHooks(ctx, nil, func(f Feature) Hook { return f.RunStart })
@@ -43,17 +47,23 @@ type grounds struct {
 // basis is a digest of the settings whose change calls for a new pin.
 func (j *job) basis(g grounds) string {
 	c, m := j.strand.config, g.model
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %q %q %q", m.Name, m.Thinking, m.ContextWindow, j.e.config.Instructions, c.Instructions, c.Dir, j.e.tools.specs(c.Tools, g.withheld)))
+	text := fmt.Appendf(nil, "%q %q %d %q %q %q %q", m.Name, m.Thinking, m.ContextWindow, j.e.config.Instructions, c.Instructions, c.Dir, j.e.tools.specs(c.Tools, g.withheld))
+	for _, name := range c.Tools {
+		if j.e.tools.owner(name) != nil {
+			text = append(text, " "+name...)
+		}
+	}
+	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:12])
 }
 
-// newPin makes the pin that follows current. What features add to the system prompt
+// newPin makes the pin that follows current, with its tools. What features add to the system prompt
 // may change from moment to moment, so it is asked for only here.
 func (j *job) newPin(ctx context.Context, m model.Info, current record.Pin) (*record.Pin, error) {
 	sections, err := j.gather(ctx, func(f Feature) TextHook { return f.Instructions })
 	sections = nonBlank(append(append([]string{j.e.config.Instructions}, sections...), j.strand.config.Instructions))
 	return &record.Pin{
-		Model: m.Name, Window: m.ContextWindow, System: strings.Join(sections, "\n\n"), Tools: j.e.tools.specs(j.strand.config.Tools, j.strand.basisOf.withheld),
+		Model: m.Name, Window: m.ContextWindow, System: strings.Join(sections, "\n\n"), Tools: current.Tools,
 		Imageless: current.Imageless, Basis: j.strand.basis,
 	}, err
 }

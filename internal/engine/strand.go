@@ -177,7 +177,7 @@ func (c Configure) do(t *txn) error {
 		return fmt.Errorf("strand %s: %w", c.Strand, planner.ErrBusy)
 	}
 	for _, name := range c.Config.Tools {
-		if t.e.tools.byName[name] == nil {
+		if t.e.tools.byName[name] == nil && t.e.tools.owner(name) == nil {
 			return record.Invalidf("strand %q: the agent has no tool %q", c.Strand, name)
 		}
 	}

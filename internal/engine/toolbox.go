@@ -14,10 +14,14 @@ import (
 
 var toolName = regexp.MustCompile(`^[a-zA-Z_][a-zA-Z0-9_-]*$`)
 
+func legalName(name string) bool { return toolName.MatchString(name) && len(name) <= 63 }
+
 // toolbox is the session's tools. It does not change.
 type toolbox struct {
 	inOrder []*offered
 	byName  map[string]*offered
+	// sets are the features that have a toolset.
+	sets []Feature
 }
 
 type offered struct {
@@ -47,6 +51,11 @@ func newToolbox(features []Feature) (*toolbox, error) {
 			return nil, fmt.Errorf("two features are named %q; rename one", f.Name)
 		}
 		seen[f.Name] = true
+		if set := f.Toolset; set != nil && (!legalName(set.Prefix) || set.Offer == nil || set.Find == nil) {
+			return nil, fmt.Errorf("feature %q: a Toolset needs Offer, Find, and a Prefix that matches %s", f.Name, toolName)
+		} else if set != nil {
+			box.sets = append(box.sets, f)
+		}
 		for _, t := range f.Tools {
 			if err := box.add(f.Name, t); err != nil {
 				return nil, fmt.Errorf("tool %q: %w", t.Name, err)
@@ -57,23 +66,30 @@ func newToolbox(features []Feature) (*toolbox, error) {
 }
 
 func (b *toolbox) add(feature string, t tool.Tool) error {
+	if other := b.byName[t.Name]; other != nil {
+		return fmt.Errorf("both %s and %s offer it; rename one", other.feature, feature)
+	}
+	o, err := newOffered(feature, t)
+	if err == nil {
+		b.inOrder, b.byName[t.Name] = append(b.inOrder, o), o
+	}
+	return err
+}
+
+func newOffered(feature string, t tool.Tool) (*offered, error) {
 	if len(t.Schema) == 0 {
 		t.Schema = []byte(`{"type":"object","properties":{}}`)
 	}
 	t.Schema, t.Description = cleanJSON(t.Schema), cleanText(t.Description)
 	switch {
-	case !toolName.MatchString(t.Name) || len(t.Name) > 63:
-		return fmt.Errorf("providers take only names that match %s, of up to 63 characters", toolName)
-	case b.byName[t.Name] != nil:
-		return fmt.Errorf("both %s and %s offer it; rename one", b.byName[t.Name].feature, feature)
+	case !legalName(t.Name):
+		return nil, fmt.Errorf("providers take only names that match %s, of up to 63 characters", toolName)
 	case t.Run == nil:
-		return fmt.Errorf("it has no Run function")
+		return nil, fmt.Errorf("it has no Run function")
 	case t.Schema == nil:
-		return fmt.Errorf("its Schema is not JSON")
+		return nil, fmt.Errorf("its Schema is not JSON")
 	}
-	o := &offered{Tool: t, feature: feature}
-	b.inOrder, b.byName[t.Name] = append(b.inOrder, o), o
-	return nil
+	return &offered{Tool: t, feature: feature}, nil
 }
 
 func (t *offered) offeredTo(strand string) (yes bool) {
@@ -104,17 +120,24 @@ func (b *toolbox) specs(allowed []string, less withheld) []model.ToolSpec {
 	return specs
 }
 
+func allows(allowed []string, name string) bool {
+	return allowed == nil || slices.Contains(allowed, name)
+}
+
 func (b *toolbox) find(name string, allowed []string) *offered {
-	if allowed != nil && !slices.Contains(allowed, name) {
+	if !allows(allowed, name) {
 		return nil
+	} else if t := b.byName[name]; t != nil {
+		return t
 	}
-	return b.byName[name]
+	return b.member(name)
 }
 
 func (b *toolbox) traits(calls []model.Call) []planner.Traits {
 	traits := make([]planner.Traits, len(calls))
 	for i, call := range calls {
-		t := b.byName[call.Name]
+		call = b.route(call, nil)
+		t := b.find(call.Name, nil)
 		if t == nil {
 			traits[i].ReplaySafe = true // it will only be refused
 			continue

@@ -45,6 +45,9 @@ func (s Session) Trees() string { return filepath.Join(s.Dir, "trees") }
 // Jobs holds the output of its jobs.
 func (s Session) Jobs() string { return filepath.Join(s.Dir, "jobs") }
 
+// ServerLogs holds what the session's MCP servers print.
+func (s Session) ServerLogs() string { return filepath.Join(s.Dir, "mcp") }
+
 // Tray holds the messages that other processes have left for it.
 func (s Session) Tray() string { return filepath.Join(s.Dir, "tray") }
 

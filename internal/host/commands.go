@@ -8,5 +8,5 @@ import (
 
 // Commands lists the slash commands of the owner, or of a member. A feature that has some adds its source here.
 func (s *Session) Commands(ctx context.Context, owner bool) slash.Menu {
-	return slash.Gather(ctx, owner, s.Skills.Commands)
+	return slash.Gather(ctx, owner, s.Skills.Commands, s.prompts)
 }

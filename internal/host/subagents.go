@@ -28,6 +28,9 @@ func (s *Session) newAgents() *subagents.Agents {
 					}
 				}
 			}
+			for _, t := range s.MCP.Tools() {
+				names = append(names, t.Name)
+			}
 			if s.Skills.Loadable() {
 				names = append(names, skills.ToolName)
 			}

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 )
@@ -22,13 +23,13 @@ type callback struct {
 }
 
 // listen takes the port, or if that is zero the usual one or else any that is free.
-func listen(port int) (*callback, error) {
-	l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", cmp.Or(port, defaultPort)))
+func listen(port, usual int) (*callback, error) {
+	l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", cmp.Or(port, usual)))
 	if err != nil && port == 0 {
 		l, err = net.Listen("tcp", "127.0.0.1:0")
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w; change or remove port in [login]", err)
+		return nil, err
 	}
 	c := &callback{redirect: "http://" + l.Addr().String() + callbackPath, state: rand.Text(), answer: make(chan url.Values, 1)}
 	c.server = &http.Server{Handler: http.HandlerFunc(c.serve), ReadHeaderTimeout: requestTimeout}
@@ -48,7 +49,7 @@ func (c *callback) serve(w http.ResponseWriter, r *http.Request) {
 // Paste takes the address that the browser was sent back to. A wrong one leaves the attempt waiting.
 func (c *callback) Paste(address string) error {
 	u, err := url.Parse(strings.Trim(address, " \t\r\n\"'<>"))
-	if err != nil || !strings.HasSuffix(u.Path+u.Opaque, callbackPath) {
+	if err != nil || !strings.HasSuffix(u.Path+u.Opaque, "/"+path.Base(c.redirect)) {
 		return fmt.Errorf("that is not the address to come back to, which starts with %s", c.redirect)
 	} else if subtle.ConstantTimeCompare([]byte(u.Query().Get("state")), []byte(c.state)) != 1 {
 		return errors.New("that address is cut short, or is from another sign-in; use the link in the terminal")

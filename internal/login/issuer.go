@@ -110,9 +110,15 @@ func post(ctx context.Context, client *http.Client, address string, form url.Val
 	return body, err
 }
 
+func (a account) identify(form url.Values) {
+	if form.Set("client_id", a.ClientID); a.ClientSecret != "" {
+		form.Set("client_secret", a.ClientSecret)
+	}
+}
+
 // redeem trades a code or a refresh token for tokens, which it puts in the account's grant.
 func (a account) redeem(ctx context.Context, client *http.Client, form url.Values) (gjson.Result, error) {
-	form.Set("client_id", a.ClientID)
+	a.identify(form)
 	form.Set("resource", a.BaseURL)
 	body, err := post(ctx, client, a.Grant.TokenURL, form)
 	if err == nil {
@@ -128,7 +134,8 @@ func (a account) revoke(ctx context.Context, client *http.Client) error {
 	if a.Grant.RevokeURL == "" {
 		return fmt.Errorf("%s offers no revocation", a.Issuer)
 	}
-	form := url.Values{"client_id": {a.ClientID}, "token": {a.Grant.Refresh}, "token_type_hint": {"refresh_token"}}
+	form := url.Values{"token": {a.Grant.Refresh}, "token_type_hint": {"refresh_token"}}
+	a.identify(form)
 	if a.Grant.Refresh == "" {
 		form.Set("token", a.Grant.Access)
 		form.Set("token_type_hint", "access_token")

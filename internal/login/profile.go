@@ -44,9 +44,11 @@ type account struct {
 	Issuer   string `json:"issuer"`
 	BaseURL  string `json:"base_url"`
 	ClientID string `json:"client_id"`
-	Subject  string `json:"subject"`
-	Email    string `json:"email"`
-	Grant    *grant `json:"grant,omitempty"`
+	// ClientSecret is set only if an MCP server's issuer gave one.
+	ClientSecret string `json:"client_secret,omitempty"`
+	Subject      string `json:"subject"`
+	Email        string `json:"email"`
+	Grant        *grant `json:"grant,omitempty"`
 }
 
 type grant struct {

@@ -60,8 +60,8 @@ func (p Profile) Begin(ctx context.Context, c config.Login, env config.Env, afre
 	if err != nil {
 		return nil, err
 	}
-	if t.callback, err = listen(c.Port); err != nil {
-		return nil, err
+	if t.callback, err = listen(c.Port, defaultPort); err != nil {
+		return nil, fmt.Errorf("%w; change or remove port in [login]", err)
 	}
 	set := oauth2.SetAuthURLParam
 	params := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(t.verifier), oidc.Nonce(t.nonce), set("resource", c.BaseURL), set("ext_agent_host_id", host)}

@@ -59,6 +59,10 @@ func Within(r io.Reader, side int) (Picture, error) {
 		return Picture{}, err
 	}
 	source, format, err := decode(data)
+	if err != nil && len(data) <= maxSourceBytes {
+		data = mend(data)
+		source, format, err = decode(data)
+	}
 	if err != nil {
 		return Picture{}, err
 	}

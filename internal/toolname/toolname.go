@@ -14,6 +14,7 @@ func Match(name string, tools []string) []string {
 	if !open && strings.HasPrefix(name, "mcp__") && strings.Count(name, "__") == 1 {
 		start, open = name+"__", true
 	}
+	open = open || name == "mcp" // the tool that searches is of no use without those that it calls
 	ours := counterparts(name)
 	return slices.DeleteFunc(slices.Clone(tools), func(tool string) bool {
 		tool = strings.ToLower(tool)

@@ -1,0 +1,144 @@
+// Package servers turns the MCP servers that files describe into those that can be started, and says what a project's would do.
+package servers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/heddle-agent/heddle/internal/config"
+	"github.com/heddle-agent/heddle/internal/home"
+	"github.com/heddle-agent/heddle/internal/login"
+	"github.com/heddle-agent/heddle/internal/proxy"
+	"github.com/heddle-agent/heddle/internal/secrets"
+	"github.com/heddle-agent/heddle/mcp"
+	"github.com/heddle-agent/heddle/record"
+	"github.com/heddle-agent/heddle/workspace"
+)
+
+// projectDir is the variable by which Claude Code tells a server of its project.
+const projectDir = "CLAUDE_PROJECT_DIR"
+
+// User is whose servers they are.
+type User struct {
+	Home   home.Dir
+	Env    config.Env
+	Config config.Config
+	// DirOf returns the directory that a file of settings is for.
+	DirOf func(source string) string
+	// Hide is told of each secret before a server gets it.
+	Hide func(...string)
+}
+
+// Servers lists those that are not switched off. It starts nothing, and fetches no secret.
+func (u User) Servers() (all []mcp.Server) {
+	for name, table := range u.Config.MCP {
+		if table.Disabled {
+			continue
+		}
+		all = append(all, mcp.Server{
+			Name: name, Source: table.Source, Command: table.Command, Dir: u.DirOf(table.Source), Rights: rights(table), SSE: table.SSE,
+			Unjailed: !table.Project, Believed: !table.Project, Wait: table.Wait.Duration, Timeout: table.Timeout.Duration,
+			Prepare: func(ctx context.Context, s *mcp.Server) error { return u.prepare(ctx, table, s) },
+		})
+	}
+	return all
+}
+
+func rights(s config.Server) (all []record.Right) {
+	if s.Network {
+		all = append(all, record.Right{Kind: record.RightNetwork})
+	}
+	add := func(kind record.RightKind, targets []string) {
+		for _, target := range targets {
+			all = append(all, record.Right{Kind: kind, Target: target})
+		}
+	}
+	add(record.RightHost, s.Hosts)
+	add(record.RightRead, s.Read)
+	add(record.RightWrite, s.Write)
+	return all
+}
+
+func (u User) prepare(ctx context.Context, table config.Server, s *mcp.Server) error {
+	table, err := u.expand(ctx, table)
+	if err != nil {
+		return err
+	}
+	s.Command, s.Env, s.URL, s.Header = table.Command, append(settings(table.Env), projectDir+"="+s.Dir), table.URL, http.Header{}
+	for name, value := range table.Headers {
+		s.Header.Set(name, value)
+	}
+	direct := &http.Transport{Proxy: proxy.From(u.Env.Get), ForceAttemptHTTP2: true, IdleConnTimeout: 5 * time.Second}
+	s.Transport = login.Server{Home: u.Home, Env: u.Env, Name: s.Name, URL: s.URL}.Transport(direct, u.Hide)
+	return nil
+}
+
+// expand fills in a server's variables, and hides those of its values that are secret.
+func (u User) expand(ctx context.Context, table config.Server) (_ config.Server, err error) {
+	store := secrets.New(u.Config.Secrets, u.Env)
+	given := map[string]string{}
+	table = table.Map(func(text string) string {
+		return config.Expand(text, func(name string, optional bool) string {
+			if name == projectDir {
+				return u.DirOf(table.Source)
+			}
+			value, failed := store.Get(ctx, name)
+			isSet := slices.ContainsFunc(u.Env, func(v string) bool { return strings.HasPrefix(v, name+"=") })
+			if failed == nil && value == "" && !optional && !isSet {
+				failed = fmt.Errorf("it needs the variable %s, which is not set; set it, give it a [secrets] entry, or write ${%[1]s:-DEFAULT}", name)
+			}
+			if err, given[name] = cmp.Or(err, failed), value; u.Config.Secrets[name] != nil {
+				u.Hide(value)
+			}
+			return value
+		})
+	})
+	for _, values := range []map[string]string{given, table.Env, table.Headers} {
+		u.Hide(credentials(values)...)
+	}
+	return table, err
+}
+
+// credentials returns the values that the jail would take for credentials, less any scheme such as "Bearer".
+func credentials(values map[string]string) (found []string) {
+	harmless := workspace.Config{Environ: settings(values)}.Harmless()
+	for name, value := range values {
+		if slices.Contains(harmless, name+"="+value) || strings.HasPrefix(value, "/") {
+			continue
+		} else if _, token, schemed := strings.Cut(value, " "); schemed && strings.HasSuffix(strings.ToLower(name), "authorization") {
+			value = token
+		}
+		found = append(found, value)
+	}
+	return found
+}
+
+// settings lists values as NAME=value, in order.
+func settings(values map[string]string) []string {
+	list := []string{}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		list = append(list, name+"="+values[name])
+	}
+	return list
+}
+
+// Login returns the sign-in to a server that has an address, and its table.
+func (u User) Login(ctx context.Context, name string) (_ login.Server, table config.Server, err error) {
+	table, known := u.Config.MCP[name]
+	switch {
+	case !known:
+		err = fmt.Errorf("there is no MCP server %.60q; `heddle mcp list` shows them", name)
+	case table.URL == "":
+		err = fmt.Errorf("the MCP server %s has no url, and so no sign-in", name)
+	default:
+		table.Headers = nil // they are not sent to sign in
+		table, err = u.expand(ctx, table)
+	}
+	return login.Server{Home: u.Home, Env: u.Env, Name: name, URL: table.URL}, table, err
+}

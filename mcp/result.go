@@ -1,0 +1,155 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/heddle-agent/heddle/internal/clip"
+	"github.com/heddle-agent/heddle/internal/picture"
+	"github.com/heddle-agent/heddle/model"
+	"github.com/heddle-agent/heddle/tool"
+)
+
+// The most images of one result that a model is shown, and the most other data that is saved.
+const maxImages, maxSaved = 10, 20
+
+// Result is a server's answer, whole and not redacted.
+type Result struct {
+	Content []Content
+	// Structured is JSON, if the tool gave any.
+	Structured json.RawMessage
+	IsError    bool
+	// Notices are Heddle's own remarks on the call.
+	Notices []string
+}
+
+// Content is one piece of an answer. It has Text or Data; a link's Text describes it.
+type Content struct {
+	Kind           Kind
+	Text           string
+	Data           []byte
+	MediaType, URI string
+}
+
+// Kind says what a [Content] is.
+type Kind string
+
+// The kinds of content.
+const (
+	Text     Kind = "text"
+	Image    Kind = "image"
+	Audio    Kind = "audio"
+	Link     Kind = "link"
+	Resource Kind = "resource"
+)
+
+func contentOf(content sdk.Content) Content {
+	switch c := content.(type) {
+	case *sdk.TextContent:
+		return Content{Kind: Text, Text: c.Text}
+	case *sdk.ImageContent:
+		return Content{Kind: Image, Data: c.Data, MediaType: c.MIMEType}
+	case *sdk.AudioContent:
+		return Content{Kind: Audio, Data: c.Data, MediaType: c.MIMEType}
+	case *sdk.ResourceLink:
+		return Content{Kind: Link, Text: strings.TrimSuffix(cmp.Or(c.Title, c.Name)+": "+c.Description, ": "), MediaType: c.MIMEType, URI: c.URI}
+	case *sdk.EmbeddedResource:
+		return resourceOf(c.Resource)
+	}
+	text, _ := json.Marshal(content) // it was JSON a moment ago
+	return Content{Kind: Text, Text: string(text)}
+}
+
+func resourceOf(r *sdk.ResourceContents) Content {
+	r = cmp.Or(r, &sdk.ResourceContents{})
+	return Content{Kind: Resource, Text: r.Text, Data: r.Blob, MediaType: r.MIMEType, URI: r.URI}
+}
+
+// render makes a result what a model reads: one bounded text, and then the images that it mentions.
+func (s *Servers) render(r Result) tool.Result {
+	p := page{config: s.config}
+	for _, c := range r.Content {
+		p.add(c)
+	}
+	if r.Structured != nil && !slices.ContainsFunc(r.Content, func(c Content) bool { return sameJSON(c.Text, r.Structured) }) {
+		p.lines = append(p.lines, "[structured content]", string(r.Structured))
+		if rounded, _ := regexp.Match(`[:,\[]-?\d{16}`, r.Structured); rounded {
+			p.lines = append(p.lines, "[numbers of 16 digits or more in it may have been rounded]")
+		}
+	}
+	bounded := clip.Output{Blobs: clip.Blobs(s.config.Blobs)}
+	fmt.Fprint(&bounded, s.config.Redact(strings.Join(p.lines, "\n")))
+	text, _ := bounded.Finish()
+	if strings.TrimSpace(text) == "" {
+		text = "[no content]"
+	}
+	for _, notice := range r.Notices {
+		text += "\n[" + notice + "]"
+	}
+	result := tool.Result{Parts: append([]model.Part{model.Text(text)}, p.images...), IsError: r.IsError}
+	if len(r.Notices) > 0 {
+		result.Details, _ = json.Marshal(map[string][]string{"notices": r.Notices}) // strings always encode
+	}
+	return result
+}
+
+// sameJSON reports whether text spells the value that encoded is the encoding of.
+func sameJSON(text string, encoded []byte) bool {
+	var value any
+	if json.Unmarshal([]byte(text), &value) != nil {
+		return false
+	}
+	again, _ := json.Marshal(value) // it was JSON a moment ago
+	return bytes.Equal(again, encoded)
+}
+
+// page is a result as it is being written.
+type page struct {
+	config Config
+	lines  []string
+	images []model.Part
+	saved  int
+}
+
+func (p *page) add(c Content) {
+	about := strings.Join(strings.Fields(fmt.Sprint(c.Kind, " ", c.URI, " ", c.MediaType)), " ")
+	switch {
+	case c.Kind == Text:
+		p.lines = append(p.lines, c.Text)
+	case c.Kind == Link:
+		p.lines = append(p.lines, fmt.Sprintf("[%s] %s", about, c.Text))
+	case c.Kind == Resource && utf8.Valid(c.Data) && !bytes.Contains(c.Data, []byte{0}):
+		p.lines = append(p.lines, "["+about+"]", c.Text+string(c.Data))
+	default:
+		p.lines = append(p.lines, fmt.Sprintf("[%s, %d bytes: %s]", about, len(c.Data), p.attach(c)))
+	}
+}
+
+// attach shows or saves data, and says which.
+func (p *page) attach(c Content) string {
+	if picture.Is(c.Data) && len(p.images) < maxImages {
+		if fitted, err := picture.Fit(bytes.NewReader(c.Data)); err == nil {
+			p.images = append(p.images, model.Part{Kind: model.PartImage, Image: &fitted.Image})
+			return fmt.Sprint("attached as image ", len(p.images))
+		}
+	}
+	const unseen = "it cannot be shown, and "
+	if p.saved++; p.saved > maxSaved || p.config.Blobs == "" {
+		return unseen + "was not saved"
+	}
+	_, subtype, _ := strings.Cut(c.MediaType, "/")
+	subtype, _, _ = strings.Cut(plain(subtype), "_")
+	path, err := clip.Blobs(p.config.Blobs).Save([]byte(p.config.Redact(string(c.Data))), fmt.Sprintf(".%.12s", cmp.Or(subtype, "bin")))
+	if err != nil {
+		return unseen + "could not be saved: " + err.Error()
+	}
+	return unseen + "is saved in " + path
+}
