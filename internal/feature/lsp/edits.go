@@ -40,7 +40,7 @@ func (s *Servers) aroundEdit(ctx context.Context, call tool.Call, next tool.Hand
 		}
 		s.edited(ctx, call, before)
 		if report := s.report(ctx, call); report != "" {
-			result.Parts = append(slices.Clip(result.Parts), model.Text("\n"+report))
+			result.Parts = []model.Part{model.Text(model.Message{Parts: result.Parts}.Text() + "\n" + report)}
 		}
 	}
 	return result, nil
