@@ -89,7 +89,9 @@ func (w *world) tell(text string) *heddle.Run {
 // texts has those of one kind of entry.
 func (w *world) texts(kind record.Kind) (all []string) {
 	for e, err := range w.Entries(0) {
-		if must(0, err); e.Kind == kind && e.Message != nil {
+		if must(0, err); e.Author == record.StopAuthor {
+			continue // an abort's note is no fire
+		} else if e.Kind == kind && e.Message != nil {
 			all = append(all, e.Message.Text())
 		} else if e.Kind == kind {
 			all = append(all, string(e.Outcome.Status))
