@@ -156,7 +156,7 @@ linters:
             - github.com/heddle-agent/heddle/internal/proxy$
             - github.com/heddle-agent/heddle/internal/rpc$
         above-the-library:
-          files: ["**/internal/cli/*.go", "**/internal/daemon/*.go", "**/internal/host/*.go", "**/internal/home/*.go", "**/internal/models/*.go"]
+          files: ["**/internal/cli/*.go", "**/internal/daemon/*.go", "**/internal/host/*.go", "**/internal/home/*.go", "**/internal/models/*.go", "**/internal/servers/*.go"]
           deny:
             - { pkg: github.com/heddle-agent/heddle/internal/engine, desc: use the public packages }
             - { pkg: github.com/heddle-agent/heddle/internal/planner, desc: use the public packages }

@@ -95,7 +95,7 @@ type site struct {
 }
 
 func newSite(t testing.TB, open <-chan struct{}, tools ...string) site {
-	s := site{Server: sdk.NewServer(&sdk.Implementation{Name: "site"}, &sdk.ServerOptions{HasTools: true, PageSize: 200})}
+	s := site{Server: sdk.NewServer(&sdk.Implementation{Name: "site"}, &sdk.ServerOptions{PageSize: 200})}
 	for _, name := range tools {
 		s.add(name)
 	}

@@ -118,6 +118,7 @@ func (l *link) connect(ctx context.Context, spec Server, version string) (_ *sdk
 		ProgressNotificationHandler: l.progress,
 	})
 	if ws := l.server.set.config.Workspace; ws != nil {
+		//nolint:staticcheck // servers of the established versions still ask for it
 		client.AddRoots(&sdk.Root{URI: (&url.URL{Scheme: "file", Path: ws.Info().Root}).String()})
 	}
 	return client.Connect(ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version})

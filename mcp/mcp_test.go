@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"pgregory.net/rapid"
 
@@ -278,6 +279,22 @@ func TestAForgottenSessionIsOpenedAgainAndARedirectIsRefused(t *testing.T) {
 	w.has(w.call("mcp__s__a", `{}`), "a got", "has been started again")
 	w.has(w.notices(), "sends its clients on to "+site.url)
 	w.is(strings.Contains(w.notices(), "hunter2"), false)
+}
+
+func TestAServerOfOnlyTheNewestProtocolIsUsed(t *testing.T) {
+	site := newSite(t, nil, "a")
+	site.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+			if method == "initialize" {
+				return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "no handshake here"}
+			}
+			return next(ctx, method, req)
+		}
+	})
+	web := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return site.Server }, &sdk.StreamableHTTPOptions{Stateless: true}))
+	t.Cleanup(web.Close)
+	w := newWorld(t, serving(Server{Name: "s", URL: web.URL}))
+	w.has(w.call("mcp__s__a", `{}`), "a got")
 }
 
 func TestResultsAreBoundedAndNothingIsLost(t *testing.T) {

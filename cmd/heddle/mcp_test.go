@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -112,6 +113,53 @@ func TestTheUsersOwnServerRunsAsTheyWouldRunIt(t *testing.T) {
 	requests := u.server.Requests()
 	u.is(u.lastRequest().Extends(requests[0]), true)
 	u.neverStores(serverToken)
+}
+
+func TestAServersCallIsNotRepeatedAfterAKill(t *testing.T) {
+	u := newUser(t, calling)
+	u.write("~/server.sh", strings.Replace(shellServer, "echo in >marked;", "echo in >>marked; continue;", 1))
+	u.write("~/.heddle/config.toml", "[mcp.s]\ncommand = [\"bash\", \"${HOME}/server.sh\"]\n")
+	p := u.start("", "run", "--model", "anthropic/test", "call mcp__s__mark")
+	u.untilOrExit(p, "the server has the call", func() bool { return u.read("marked") != "" })
+	u.signal(p, os.Kill)
+	p.exits(-1)
+	u.has(&u.heddle(0, "run", "--continue").stdout, "It was not run again")
+	u.is(u.read("marked"), "in\n")
+}
+
+func TestASubagentGetsOnlyTheServersToolsThatItIsGiven(t *testing.T) {
+	u := newUser(t, func(r *modeltest.Request) modeltest.Reply {
+		if r.Step() == 0 && strings.HasPrefix(r.Prompt(), "delegate") {
+			return call("agent_spawn", `{"brief":"Have a look.","tools":["mcp__s__look"]}`)
+		} else if r.Step() == 0 {
+			return call("mcp__s__look", `{}`)
+		}
+		return say("Done.")
+	})
+	u.write("~/server.sh", shellServer)
+	u.write("~/.heddle/config.toml", "[mcp.s]\ncommand = [\"bash\", \"${HOME}/server.sh\"]\nwait = \"2m\"\n")
+	u.heddle(0, "run", "--model", "anthropic/test", "delegate")
+	requests := u.server.Requests()
+	child := requests[slices.IndexFunc(requests, func(r *modeltest.Request) bool { return len(r.Tools) == 1 && r.Step() == 1 })]
+	u.is(child.Tools[0].Name, "mcp__s__look")
+	u.has(child.Results()[0].Text, "given")
+}
+
+func TestTerminalListsAndRestartsServers(t *testing.T) {
+	u := newUser(t, calling)
+	u.write("~/server.sh", "echo start >>starts\n"+shellServer)
+	u.write("~/.heddle/config.toml", "[mcp.s]\ncommand = [\"bash\", \"${HOME}/server.sh\"]\nwait = \"2m\"\n")
+	p := u.terminal(100, 30, "--model", "anthropic/test")
+	u.until("the server starts with the session", func() bool { return u.read("starts") != "" })
+	p.shows("anthropic/test")
+	p.enter("/mcp__s__greet")
+	p.shows("Say hello.")
+	p.enter("/mcp s")
+	p.shows("mcp__s__look", "/mcp__s__greet", "restart")
+	before := u.read("starts")
+	p.act("r")
+	p.shows("The MCP server s is ready.")
+	u.is(u.read("starts"), before+"start\n")
 }
 
 func TestSigningInToAServer(t *testing.T) {
