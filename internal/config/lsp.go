@@ -71,6 +71,9 @@ func (l LanguageServers) over(top LanguageServers) LanguageServers {
 }
 
 func (c *checker) languageServers(given LanguageServers) LanguageServers {
+	if given == nil {
+		return nil
+	}
 	all, claimed := LanguageServers{}, map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
 		name := strings.ToLower(strings.TrimSpace(key))
