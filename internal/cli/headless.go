@@ -245,61 +245,12 @@ func (h *headless) follow(ctx context.Context, t target, opened protocol.Opened,
 	return nil, context.Cause(following)
 }
 
-// untilSignal ends a context at a signal, since hooks and slash commands can make a start slow.
-// done reports whether one came, and leaves it in signals for a run that started all the same.
-func untilSignal(ctx context.Context, signals chan os.Signal) (_ context.Context, done func() bool) {
-	ctx, cancel := context.WithCancel(ctx)
-	came := make(chan bool, 1)
-	go func() {
-		defer cancel()
-		select {
-		case <-ctx.Done():
-			came <- false
-		case sig := <-signals:
-			select {
-			case signals <- sig:
-			default:
-			}
-			came <- true
-		}
-	}()
-	return ctx, func() bool { cancel(); return <-came }
-}
-
 // recall shows the questions that were asked before this command began.
 func (h headless) recall(t target, s *protocol.Snapshot) {
 	for _, q := range questionsOf(s.State) {
 		if q.ID <= s.After && !t.inProcess {
 			h.sys.tell(q.lines())
 			h.sys.say("%s", howToAnswer(t.id, q.Pending))
-		}
-	}
-}
-
-// obey aborts the run at the first Ctrl-C. A second, or any other signal, means
-// leaving with the run as it is.
-func obey(ctx context.Context, t target, run record.RunID, signals <-chan os.Signal) error {
-	var aborting chan error
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case err := <-aborting:
-			if err != nil {
-				return err
-			}
-		case sig := <-signals:
-			switch {
-			case aborting != nil, sig != os.Interrupt && t.inProcess:
-				return errInterrupted
-			case sig != os.Interrupt:
-				return errLeft
-			}
-			// Apart, since a daemon that does not answer must not hold up the second Ctrl-C.
-			aborting = make(chan error, 1)
-			go func() {
-				aborting <- do(ctx, t, protocol.RunAbort, protocol.AbortRequest{Mutation: t.mutation(), Run: run})
-			}()
 		}
 	}
 }

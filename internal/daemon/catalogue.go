@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,7 +28,8 @@ type summary struct {
 func (r *request) list(req protocol.ListRequest) ([]protocol.Session, error) {
 	places, err := r.places(req.Dir)
 	sessions := []protocol.Session{}
-	latestFirst := func(a, b protocol.Session) int { return b.Updated.Compare(a.Updated) }
+	// A tie goes last, where it moves none of the others.
+	latestFirst := func(a, b protocol.Session) int { return cmp.Or(b.Updated.Compare(a.Updated), -1) }
 	for _, place := range places {
 		// No session was used later than its file was written, so the rest are all older.
 		if req.Limit > 0 && len(sessions) == req.Limit && !place.Updated.After(sessions[req.Limit-1].Updated) {

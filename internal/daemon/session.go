@@ -1,10 +1,8 @@
 package daemon
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -244,65 +242,4 @@ func (s *session) drive(l *loaded) error {
 	l.driven.Store(!l.Held())
 	l.Warm()
 	return nil
-}
-
-// release unloads the session where there is nobody to tell of a failure.
-func (s *session) release() {
-	ctx, cancel := context.WithTimeout(context.Background(), closeWait)
-	defer cancel()
-	s.complain(s.unload(ctx))
-}
-
-func (s *session) unload(ctx context.Context) error {
-	l := s.loaded.Swap(nil)
-	if l == nil {
-		return nil
-	}
-	s.idle.stop()
-	if !s.server.config.Standing && l.Err() == nil {
-		s.complain(l.Jobs.StopAll(ctx)) // so that they are recorded as stopped, and not lost
-	}
-	untold := l.Hooks.End(ctx)
-	hadJobs, err := l.Jobs.Running() > 0, l.Shutdown(ctx)
-	if !s.server.config.Standing { // its command has stopped watching
-		err = errors.Join(err, untold)
-	}
-	if !l.Saved() {
-		s.forget()
-		return errors.Join(err, os.RemoveAll(s.place.Dir))
-	}
-	if unset := s.leaveAlarm(l); unset != nil {
-		return errors.Join(err, unset) // it stays marked awake, which serves as well
-	}
-	// A command that was told to leave does not want a daemon to take its run over.
-	if d := s.summarise(context.WithoutCancel(ctx)); !s.server.config.Standing && l.marked || finished(d.Status) && !hadJobs {
-		s.server.config.Home.MarkAsleep(s.place)
-	}
-	return err
-}
-
-func finished(status protocol.Status) bool {
-	return !slices.Contains([]protocol.Status{protocol.Running, protocol.Asking, protocol.Waiting, protocol.Interrupted, protocol.Unreadable}, status)
-}
-
-// forget drops the record of a session that no longer exists.
-func (s *session) forget() {
-	s.deleted, s.env = true, nil
-	s.server.config.Home.MarkAsleep(s.place)
-	s.complain(s.server.config.Home.SetAlarm(s.place, time.Time{}))
-	s.arm(time.Time{})
-	s.server.mu.Lock()
-	defer s.server.mu.Unlock()
-	delete(s.server.sessions, s.place.ID)
-}
-
-// drain unloads the session once its calls have finished, or grace has ended.
-func (s *session) drain(ctx, grace context.Context) error {
-	if l := s.loaded.Load(); l != nil {
-		l.Drain(grace)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.arm(time.Time{})
-	return s.unload(ctx)
 }
