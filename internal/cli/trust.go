@@ -22,7 +22,8 @@ func (sys System) trustCommand() *cobra.Command {
 		Use: "trust", Short: "Approve this project's settings, servers, hooks and skills", Args: cobra.NoArgs,
 		Long: `Show what this project's files would run, and approve their content: its
 .heddle/config.toml, .mcp.json, Claude Code's settings, skills, commands and
-agents. Until then they are skipped, and so is each one that later changes.`,
+agents. Until then they are skipped, and so is each one that later changes.
+Deny rules hold without trust, and trusted hooks stay until a change is trusted.`,
 		Example: "  heddle trust\n  heddle trust --yes -C ~/src/app\n  heddle trust --revoke",
 		RunE: func(*cobra.Command, []string) error {
 			if revoke {
@@ -60,13 +61,14 @@ func (sys System) trust(dir string, yes bool) error {
 			return err
 		}
 		sys.say("trusted; a file that changes is skipped until you trust it again")
+	case len(review.Broken) > 0:
 	case !review.Empty():
 		sys.say("these are trusted already; `heddle trust --revoke` takes that back")
-	case len(review.Broken) == 0:
+	default:
 		sys.say("%s has no settings, servers, hooks or skills, and so nothing to trust", setup.Settings.Workspace)
 	}
-	if review.BrokenConfig {
-		return usagef("the project's config.toml is not trusted; mend it, and run `heddle trust` again")
+	if n := len(review.Broken); n > 0 {
+		return usagef("%s could not be trusted; mend or remove what is named above, and run `heddle trust` again", transcript.Count(n, "file"))
 	}
 	return nil
 }

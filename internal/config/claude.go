@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,6 +23,8 @@ type Claude struct {
 	// Deny and Ask are permission rules. Allows says that it has allow rules too.
 	Deny, Ask []string
 	Allows    bool
+	// Env is for commands and hooks. It may hold credentials.
+	Env map[string]string
 	// Unsupported names what it has that matters, and that Heddle does not do.
 	Unsupported []string
 }
@@ -47,7 +50,13 @@ func ParseClaude(f File) (Claude, error) {
 	if len(c.Hooks) > maxHooks {
 		return Claude{}, fmt.Errorf("%s: a file has at most %d hooks, and this has %d", f.Path, maxHooks, len(c.Hooks))
 	}
-	for _, key := range []string{"env", "apiKeyHelper", "enabledPlugins", "sandbox", "permissions.defaultMode", "permissions.additionalDirectories"} {
+	c.Env = ClaudeEnv(f)
+	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+		if strings.HasPrefix(name, "ANTHROPIC_") {
+			c.Unsupported = append(c.Unsupported, "env."+name+" for its own models")
+		}
+	}
+	for _, key := range []string{"apiKeyHelper", "enabledPlugins", "sandbox", "permissions.defaultMode", "permissions.additionalDirectories"} {
 		if value := gjson.Get(f.Text, key); value.Str != "" || len(value.Map()) > 0 || value.IsArray() && len(value.Array()) > 0 {
 			c.Unsupported = append(c.Unsupported, key)
 		}

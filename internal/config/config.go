@@ -46,6 +46,8 @@ type Config struct {
 	// Handlers is the hooks of those tables, and Claude the settings of Claude Code's that are in force.
 	Handlers []record.Hook `toml:"-"`
 	Claude   []Claude      `toml:"-"`
+	// Redact has the credentials in Claude Code's settings, trusted or not.
+	Redact []string `toml:"-"`
 }
 
 // Permissions is the [permissions] table: rules for commands.

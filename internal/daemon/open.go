@@ -171,6 +171,7 @@ func (s *session) reopen(env config.Env, options protocol.Options) (protocol.Ope
 	if options.OnAsk != nil {
 		l.Permissions.Reconsider()
 	}
+	s.distrust = setup.Distrust
 	return s.opened(l, setup.Warnings)
 }
 
@@ -211,6 +212,7 @@ func (s *session) start(env config.Env, settings host.Settings, save bool) (prot
 			return protocol.Opened{}, err
 		}
 	}
+	s.distrust = setup.Distrust
 	return s.opened(l, setup.Warnings)
 }
 

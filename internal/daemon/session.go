@@ -1,9 +1,11 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,6 +41,8 @@ type session struct {
 	env     config.Env
 	deleted bool
 	idle    idleness
+	// distrust is what people were last told of the files that wait for trust.
+	distrust []string
 }
 
 // loaded is one opening of a session.
@@ -113,7 +117,7 @@ func (s *session) usable() error {
 	return nil
 }
 
-func (s *session) load(why purpose) (*loaded, error) {
+func (s *session) load(why purpose) (now *loaded, _ error) {
 	if err := s.usable(); err != nil {
 		return nil, err
 	}
@@ -129,6 +133,11 @@ func (s *session) load(why purpose) (*loaded, error) {
 		return l, nil
 	}
 	setup, broken := s.setup(settings)
+	defer func() {
+		if now != nil && why == toWork && broken == nil {
+			s.warn(now, setup.Distrust)
+		}
+	}()
 	if l != nil && !l.Held() {
 		if broken != nil && !l.working() {
 			return nil, protocol.Invalid(broken)
@@ -153,6 +162,15 @@ func (s *session) load(why purpose) (*loaded, error) {
 		}
 	}
 	return s.install(setup.Hold(s.place, s.server.config.Env, broken))
+}
+
+// warn tells people what waits for trust, if that is news.
+func (s *session) warn(l *loaded, distrust []string) {
+	if len(distrust) > 0 && !slices.Equal(distrust, s.distrust) {
+		_, err := l.Facts().Commit(heddle.Notify(heddle.Main, "trust", l.Redact(strings.Join(distrust, "\n"))))
+		s.complain(err)
+	}
+	s.distrust = distrust
 }
 
 func (s *session) remedy(lack error) string {
@@ -191,7 +209,7 @@ func (s *session) setupIn(env config.Env, settings host.Settings) (*host.Setup, 
 	if setup.Forbid, setup.Attended = c.Forbid, s.presence.attended; c.Standing {
 		setup.Grace = c.RestAfter
 	}
-	return setup, err
+	return setup, cmp.Or(err, setup.Unguarded)
 }
 
 func (s *session) assemble(setup *host.Setup, broken error) (*host.Session, error) {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
@@ -20,6 +21,8 @@ type Pin struct {
 	Digest string `json:"digest"`
 	// Shown is what the user was told of it, so that a change can be pointed out.
 	Shown []string `json:"shown,omitempty"`
+	// Kept is the part of it that stays in force while it is changed or gone. It holds no credential.
+	Kept string `json:"kept,omitempty"`
 	// Scripts are the project's files that its command lines name, by path.
 	Scripts map[string]Script `json:"scripts,omitempty"`
 }
@@ -40,7 +43,7 @@ func (d Dir) Pins(top string) (Pins, error) {
 	if err == nil {
 		err = json.Unmarshal(text, &pins)
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 		return nil, fmt.Errorf("read what you have trusted, in %s: %w; delete that file, and run `heddle trust` again", d.pinsOf(top), err)
 	}
 	return pins, nil

@@ -36,6 +36,7 @@ func toolNames() []string {
 // newSession makes the parts that even a session with no workspace has.
 func (s *Setup) newSession(place home.Session, redactor *redact.Redactor) *Session {
 	session := &Session{home: s.Home, place: place, env: s.Env, config: s.Config, redactor: redactor}
+	redactor.Add(s.Config.Redact...)
 	session.setRules(s.Config.Permissions)
 	session.Permissions = permissions.New(permissions.Config{
 		Attended: s.Attended, Grace: s.Grace,
@@ -66,6 +67,8 @@ func (s *Session) setRules(table config.Permissions) {
 // reports whether the rest differs, which only a new assembly can take up.
 func (s *Session) Follow(now config.Config) (differs bool) {
 	s.setRules(now.Permissions)
+	s.redactor.Add(now.Redact...)
+	now.Redact = s.config.Redact
 	s.peerDefaults.Store(new(PeerDefaults(now)))
 	now.Peers = s.config.Peers
 	now.Permissions, now.Daemon = s.config.Permissions, s.config.Daemon

@@ -24,6 +24,8 @@ type guards struct {
 	hooks.Policy
 	// mounts show the jail those of the user's scripts that no right can.
 	mounts []workspace.Mount
+	// env is what the settings give commands.
+	env []string
 }
 
 // Hooks lists those that a session would run, and what it would leave out of the settings.
@@ -35,7 +37,7 @@ func (s *Setup) Hooks() (all []record.Hook, problems []string) {
 	return all, s.guards.Problems
 }
 
-// addGuards reads Claude Code's settings: the user's, and then the project's that are trusted.
+// addGuards reads Claude Code's settings: the user's, the project's that are trusted or kept, and the rules of the rest.
 func (s *Setup) addGuards() error {
 	var files []config.File
 	if home := s.Env.Get("HOME"); home != "" {
@@ -45,38 +47,44 @@ func (s *Setup) addGuards() error {
 			return err
 		}
 	}
-	for _, f := range s.Project.Of(project.Settings) {
+	for _, f := range s.Project.InForce(project.Settings) {
 		files = append(files, f.File)
 	}
 	g := &s.guards
 	g.Root = s.Settings.Workspace
 	var all []record.Hook
-	off := ""
+	var parsed []config.Claude
 	for _, f := range files {
+		s.hideEnv(f)
 		c, err := config.ParseClaude(f)
 		if err != nil {
 			return err
 		}
-		if c.DisableHooks != nil {
-			off = map[bool]string{true: f.Path}[*c.DisableHooks]
+		parsed = append(parsed, c)
+	}
+	off := ""
+	for _, c := range append(parsed, s.untrustedSettings(parsed)...) {
+		if s.addEnv(c); c.DisableHooks != nil {
+			off = map[bool]string{true: c.Path}[*c.DisableHooks]
 		}
 		if c.Allows && s.Settings.Mode == record.ModeAsk {
 			c.Unsupported = append(c.Unsupported, "permissions.allow")
 		}
 		s.Config.Claude, all = append(s.Config.Claude, c), append(all, c.Hooks...)
-		g.AddRules(f.Path, c.Deny, c.Ask, c.Unsupported, s.anchors(f.Path))
+		g.AddRules(c.Path, c.Deny, c.Ask, c.Unsupported, s.anchors(c.Path))
 	}
 	if off != "" && len(all) > 0 {
 		all, g.Problems = nil, append(g.Problems, fmt.Sprintf("the hooks in Claude Code's settings are off, by disableAllHooks in %s", off))
 	}
 	for _, k := range append(all, s.Config.Handlers...) {
 		dir, own := s.dirOf(k.Source)
-		hook := hooks.Hook{Hook: k, Dir: dir}
+		hook := hooks.Hook{Hook: k, Dir: dir, Logs: s.logsOf(k, dir)}
 		if own {
 			hook.Reads = s.scripts(k)
 		}
 		g.AddHook(hook, s.anchors(k.Source))
 	}
+	g.dropRunLogs(s.Env.Get("HOME"))
 	if w := s.Settings.Worktree; w != nil {
 		g.Mirror(w.Dir, w.Repo)
 	}
@@ -93,7 +101,7 @@ func (s *Setup) addGuards() error {
 
 // dirOf returns the directory that a file of settings is for, and whether it is the user's own.
 func (s *Setup) dirOf(path string) (dir string, own bool) {
-	for _, f := range s.Project.Trusted {
+	for _, f := range slices.Concat(s.Project.Trusted, s.Project.Kept, s.Project.Skipped) {
 		if f.Path == path {
 			return f.Dir, false
 		}
@@ -140,7 +148,7 @@ func (s *Setup) scripts(k record.Hook) (reads []string) {
 
 func (s *Setup) newHooks(session *Session) *hooks.Hooks {
 	return hooks.New(hooks.Config{
-		Policy: s.guards.Policy, Session: session.place.ID, Blobs: session.place.Blobs(),
+		Policy: s.guards.Policy, Session: session.place.ID, Blobs: session.place.Blobs(), Plain: plainFile,
 		Workspace: func() (workspace.Workspace, error) { return session.Files() },
 		Model:     func() string { return session.Settings().Using },
 		Mode:      func() record.Mode { return session.Settings().Mode },
@@ -150,7 +158,9 @@ func (s *Setup) newHooks(session *Session) *hooks.Hooks {
 
 func (s *Setup) explainSettings(f project.File) (project.Report, error) {
 	c, err := config.ParseClaude(f.File)
-	r := explainHooks(c.Hooks, f.Dir)
+	r := s.explainHooks(c.Hooks, f.Dir)
+	lines, harmless := explainEnv(c.Env)
+	r.Lines, r.Keep = append(r.Lines, lines...), c.Guards(f.File, harmless)
 	if c.DisableHooks != nil {
 		r.Lines = append(r.Lines, fmt.Sprintf("sets disableAllHooks to %t, for your own hooks too", *c.DisableHooks))
 	}
@@ -166,10 +176,15 @@ func (s *Setup) explainSettings(f project.File) (project.Report, error) {
 	return r, err
 }
 
-func explainHooks(all []record.Hook, dir string) (r project.Report) {
+func (s *Setup) explainHooks(all []record.Hook, dir string) (r project.Report) {
 	for _, k := range all {
 		r.Lines = append(r.Lines, fmt.Sprintf("at %s, runs in the jail: %s", transcript.HookOccasion(k), transcript.HookCommand(k)))
-		r.Runs = append(r.Runs, hooks.Process(k, dir))
+		for _, log := range s.logsOf(k, dir) {
+			r.Lines = append(r.Lines, "lets that hook write its log, "+log)
+		}
+		var p hooks.Policy
+		p.AddHook(hooks.Hook{Hook: k}, hooks.Anchors{Dir: dir, Source: dir, Home: s.Env.Get("HOME")})
+		r.Lines, r.Runs = append(r.Lines, p.Problems...), append(r.Runs, hooks.Process(k, dir))
 	}
 	return r
 }

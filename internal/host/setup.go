@@ -33,6 +33,10 @@ type Setup struct {
 	// Files are the files that Config came from.
 	Files    []string
 	Warnings []string
+	// Distrust has those of the warnings that `heddle trust` would end.
+	Distrust []string
+	// Unguarded says why the project's guards cannot be known, if they cannot. No session may then work.
+	Unguarded error
 	// Forbid lists more paths that belong to the server, which the jail must never reach.
 	Forbid []string
 	// Attended and Grace are as in [permissions.Config].
@@ -83,29 +87,36 @@ func (s *Setup) addProject() error {
 	if s.Project, err = project.Load(s.Place()); err != nil {
 		return err
 	}
-	if warning := s.Project.Warning(); warning != "" {
-		s.Warnings = append(s.Warnings, warning)
-	}
+	s.distrust(s.Project.Warnings()...)
 	for _, file := range s.Project.Of(project.Config) {
 		err = s.addTrusted(file)
 	}
+	s.addRestrictions()
 	return err
 }
 
 func (s *Setup) addTrusted(file project.File) error {
 	defer s.dropChangedSecrets(s.Config.Secrets)
-	own, links := len(s.Config.Sandbox.Hide), s.Config.Peers
-	err := s.add(file.File)
-	if s.Config.Peers != links { // it would reach into the user's other projects
+	top, err := s.Parse(file.File)
+	if err != nil {
+		return err
+	}
+	links := s.Config.Peers
+	s.lay(top, file.Dir)
+	if s.Files = append(s.Files, file.Path); s.Config.Peers != links { // it would reach into the user's other projects
 		s.Config.Peers, s.Warnings = links, append(s.Warnings, fmt.Sprintf("skipped [peers] in %s; only your own config.toml can link sessions", file.Path))
 	}
-	// The project's paths mean the same from whichever of its directories Heddle is run.
-	if file.Dir != s.Settings.Workspace {
-		for i, pattern := range s.Config.Sandbox.Hide[own:] {
-			s.Config.Sandbox.Hide[own+i] = anchor(pattern, file.Dir)
+	return nil
+}
+
+// lay adds a project's settings, whose paths mean the same from whichever of its directories Heddle is run.
+func (s *Setup) lay(top config.Config, dir string) {
+	if dir != s.Settings.Workspace {
+		for i, pattern := range top.Sandbox.Hide {
+			top.Sandbox.Hide[i] = anchor(pattern, dir)
 		}
 	}
-	return err
+	s.Config = s.Config.Over(top)
 }
 
 // anchor rewrites a hide pattern that is relative to the workspace as one relative to dir.
@@ -147,7 +158,7 @@ func (s *Setup) Workspace(blobs string) workspace.Config {
 	sandbox := s.Config.Sandbox
 	c := workspace.Config{
 		Root: s.Settings.Workspace, State: string(s.Home), Private: s.Home.Private(s.Settings.Project()), Blobs: blobs, Forbid: s.Forbid,
-		Environ: append([]string{}, s.Env...), Env: sandbox.Env, Secrets: models.SecretNames(s.Config),
+		Environ: append([]string{}, s.Env...), Env: slices.Concat(s.guards.env, sandbox.Env), Secrets: models.SecretNames(s.Config),
 		Hide: sandbox.Hide, ReadWorkspaceOnly: sandbox.Read == config.ReadWorkspace, CacheLimit: sandbox.CacheLimit.Bytes,
 		Network: s.Settings.Network, AllowHome: s.Settings.AllowHome, Disabled: s.Settings.NoSandbox, Admit: s.Project.Admit,
 		DenyRead: s.guards.Read, DenyWrite: s.guards.Write,

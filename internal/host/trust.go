@@ -34,7 +34,8 @@ func (s *Setup) explain(f project.File) (project.Report, error) {
 	case project.MCP:
 		return s.explainServers(f)
 	case project.Agent:
-		return project.Report{}, definition.Check(documents([]project.File{f})[0])
+		remarks, err := definition.Check(documents([]project.File{f})[0])
+		return project.Report{Lines: remarks}, err
 	}
 	return project.Report{}, nil
 }
@@ -44,8 +45,8 @@ func (s *Setup) explainConfig(f project.File) (r project.Report, _ error) {
 	if err != nil {
 		return r, err
 	}
-	r.Lines = append(models.Disclose(c, s.Env), discloseSchedules(c)...)
-	r.Add(explainHooks(c.Handlers, f.Dir))
+	r.Lines, r.Keep = append(models.Disclose(c, s.Env), discloseSchedules(c)...), f.Text
+	r.Add(s.explainHooks(c.Handlers, f.Dir))
 	r.Add(explainLanguages(c.LSP))
 	r.Add(servers.Explain(c.MCP, f.Dir, s.Env))
 	for _, argv := range c.Secrets {

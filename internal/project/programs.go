@@ -22,17 +22,22 @@ const (
 // programs returns the files that a command line runs, as far as its text tells. It leaves
 // out what they only read or write, such as a log, or the source that a linter is given.
 func programs(p workspace.Process, dir string) []string {
+	return slices.DeleteFunc(readLine(p, dir).paths, func(path string) bool { return strings.Contains(path, unknown) })
+}
+
+func readLine(p workspace.Process, dir string) reader {
 	r := reader{dir: dir, env: p.Env}
 	if r.command(p.Argv); p.Script != "" {
 		r.script(p.Script)
 	}
-	return slices.DeleteFunc(r.paths, func(path string) bool { return strings.Contains(path, unknown) })
+	return r
 }
 
 type reader struct {
-	dir   string
-	env   []string
-	paths []string
+	dir string
+	env []string
+	// paths are run, and appended are added to.
+	paths, appended []string
 }
 
 func (r *reader) script(text string) {
@@ -41,7 +46,9 @@ func (r *reader) script(text string) {
 		return
 	}
 	for node := range syntax.Preorder(file) {
-		if call, ok := node.(*syntax.CallExpr); ok {
+		if to, ok := node.(*syntax.Redirect); ok && (to.Op == syntax.AppOut || to.Op == syntax.AppAll) {
+			r.appended = append(r.appended, r.abs(r.expand(to.Word.Parts)))
+		} else if call, ok := node.(*syntax.CallExpr); ok {
 			var words []string
 			for _, word := range call.Args {
 				words = append(words, r.expand(word.Parts))
@@ -100,6 +107,10 @@ func (r *reader) command(words []string) {
 	switch {
 	case name == "cd" && len(rest) > 0:
 		r.dir = r.abs(rest[len(rest)-1])
+	case name == "tee" && len(rest) > 1 && (rest[0] == "-a" || rest[0] == "--append"):
+		for _, word := range rest[1:] {
+			r.appended = append(r.appended, r.abs(word))
+		}
 	case among(interpreters, name) && (name != "go" || slices.Contains(rest, "run")):
 		r.operand(name, rest)
 	case among(wrappers, name):

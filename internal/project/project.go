@@ -60,8 +60,10 @@ type Place struct {
 type Files struct {
 	// Trusted is as the user approved it, from the top of the repository down: of two, the later wins.
 	Trusted []File
-	// Skipped is new, changed or unreadable. Nothing in it may run or reach a model.
+	// Skipped is new, changed or unreadable. Nothing in it may run, grant anything or instruct a model.
 	Skipped []File
+	// Kept has the settings that are changed, broken or gone, as they were last trusted. Their guards stay in force.
+	Kept []File
 
 	place Place
 	top   string
@@ -74,20 +76,20 @@ type Files struct {
 func Load(place Place) (Files, error) {
 	levels := levels(place.Dir)
 	p := Files{place: place, top: levels[0], found: place.find(levels)}
-	if len(p.found) == 0 {
-		return p, nil
-	}
 	var err error
 	if p.pins, err = place.State.Pins(p.top); err != nil {
 		return Files{}, err
 	}
 	for _, f := range p.found {
-		pin := p.pins[f.Path]
-		if f.Problem != "" || pin.Digest != digest(f.Text) {
+		if f.Problem != "" || p.pins[f.Path].Digest != digest(f.Text) {
 			p.Skipped = append(p.Skipped, f)
-			continue
+		} else {
+			p.Trusted = append(p.Trusted, f)
 		}
-		p.Trusted = append(p.Trusted, f)
+	}
+	p.Kept = p.keep(levels)
+	for _, f := range slices.Concat(p.Trusted, p.Kept) {
+		pin := p.pins[f.Path]
 		for _, path := range slices.Sorted(maps.Keys(pin.Scripts)) {
 			script := File{File: config.File{Path: path}, Kind: Script}
 			if !holds(pin.Scripts[path], path) && !slices.Contains(p.Skipped, script) {

@@ -123,6 +123,19 @@ func TestAChangeSkipsOnlyItsFileAndIsPointedOut(t *testing.T) {
 	w.is(fmt.Sprint(n, err, len(w.load().Trusted)), "5 <nil> 0")
 }
 
+func TestANearerConfigurationDropsNoGuardsUntilItIsTrusted(t *testing.T) {
+	w := newWorld(t, ".heddle/config.toml", "top", "sub/a", "")
+	w.Dir, w.Workspace = w.path("sub"), w.path("sub")
+	trust := func() {
+		w.must(w.load().Review(func(f File) (Report, error) { return Report{Keep: f.Text}, nil }).Approve())
+	}
+	trust()
+	w.write("sub/.heddle/config.toml", "nearer")
+	w.is(names(w.load().Kept), "[~/repo/.heddle/config.toml]")
+	trust()
+	w.is(names(w.load().InForce(Config)), "[~/repo/sub/.heddle/config.toml]")
+}
+
 func TestABrokenFileStopsNoOther(t *testing.T) {
 	w := newWorld(t, ".claude/settings.json", "broken", ".claude/commands/a.md", "A", ".claude/commands/big.md", strings.Repeat("x", 2<<20), "../key", "secret")
 	w.must(syscall.Mkfifo(w.path(".mcp.json"), 0o600))

@@ -20,6 +20,8 @@ type Report struct {
 	// Runs has the Argv or Script of each of those commands, so that the scripts they name are
 	// pinned. $CLAUDE_PROJECT_DIR is taken to be the file's Dir, and a relative Dir to start there.
 	Runs []workspace.Process
+	// Keep is the text of its guards, for [Files.Kept].
+	Keep string
 }
 
 // Add adds another feature's report.
@@ -29,9 +31,8 @@ func (r *Report) Add(more Report) {
 
 // Review is all of a project's files, as the user is to see them before trusting them.
 type Review struct {
-	// Broken has an error for each file that cannot be trusted. BrokenConfig says that config.toml is one.
-	Broken       []error
-	BrokenConfig bool
+	// Broken has an error for each file that cannot be trusted.
+	Broken []error
 
 	files Files
 	items []item
@@ -57,10 +58,10 @@ func (p Files) Review(explain func(File) (Report, error)) Review {
 			if !strings.Contains(err.Error(), f.Path) {
 				err = fmt.Errorf("%s: %w", p.short(f.Path), err)
 			}
-			r.Broken, r.BrokenConfig = append(r.Broken, err), r.BrokenConfig || f.Kind == Config
+			r.Broken = append(r.Broken, err)
 			continue
 		}
-		it := item{File: f, was: p.pins[f.Path], now: home.Pin{Digest: digest(f.Text), Scripts: p.scriptsOf(f, report.Runs)}}
+		it := item{File: f, was: p.pins[f.Path], now: home.Pin{Digest: digest(f.Text), Kept: report.Keep, Scripts: p.scriptsOf(f, report.Runs)}}
 		if f.Target != "" && !within(p.top, f.Target) {
 			it.lines = []string{"is a link to " + oneLine(f.Target)}
 		}
@@ -95,7 +96,8 @@ func (r Review) Empty() bool { return len(r.items) == 0 }
 
 // Pending reports whether anything waits for the user's approval.
 func (r Review) Pending() bool {
-	return slices.ContainsFunc(r.items, func(it item) bool { return !it.settled() })
+	return slices.ContainsFunc(r.items, func(it item) bool { return !it.settled() }) ||
+		slices.ContainsFunc(r.files.Kept, func(f File) bool { return slices.Contains(r.gone, f.Path) })
 }
 
 // Approve pins the content that was reviewed, whatever the files hold by now.

@@ -39,12 +39,13 @@ func (p Files) scriptsOf(f File, runs []workspace.Process) map[string]home.Scrip
 // Admit refuses a process that would run a pinned script whose content is another by now.
 // Its Dir is absolute, and root is that of the workspace or tree that it runs in.
 func (p Files) Admit(process workspace.Process, root string) error {
-	if !slices.ContainsFunc(p.Trusted, func(f File) bool { return len(p.pins[f.Path].Scripts) > 0 }) {
+	inForce := slices.Concat(p.Trusted, p.Kept)
+	if !slices.ContainsFunc(inForce, func(f File) bool { return len(p.pins[f.Path].Scripts) > 0 }) {
 		return nil
 	}
 	for _, path := range programs(process, process.Dir) {
 		for _, original := range []string{path, moved(path, root, p.place.Dir), moved(path, p.place.Workspace, p.place.Dir)} {
-			for _, f := range p.Trusted {
+			for _, f := range inForce {
 				if script, pinned := p.pins[f.Path].Scripts[original]; pinned && !holds(script, path) {
 					return fmt.Errorf("%s is not as it was when the user trusted %s; `heddle trust` asks them again", oneLine(path), p.short(f.Path))
 				}

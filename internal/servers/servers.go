@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -100,16 +101,16 @@ func (u User) expand(ctx context.Context, table config.Server) (_ config.Server,
 		})
 	})
 	for _, values := range []map[string]string{given, table.Env, table.Headers} {
-		u.Hide(credentials(values)...)
+		u.Hide(Credentials(values)...)
 	}
 	return table, err
 }
 
-// credentials returns the values that the jail would take for credentials, less any scheme such as "Bearer".
-func credentials(values map[string]string) (found []string) {
+// Credentials returns the values that the jail would take for credentials, less any scheme such as "Bearer".
+func Credentials(values map[string]string) (found []string) {
 	harmless := workspace.Config{Environ: settings(values)}.Harmless()
 	for name, value := range values {
-		if slices.Contains(harmless, name+"="+value) || strings.HasPrefix(value, "/") {
+		if slices.Contains(harmless, name+"="+value) || isPath(value) {
 			continue
 		} else if _, token, schemed := strings.Cut(value, " "); schemed && strings.HasSuffix(strings.ToLower(name), "authorization") {
 			value = token
@@ -117,6 +118,15 @@ func credentials(values map[string]string) (found []string) {
 		found = append(found, value)
 	}
 	return found
+}
+
+// isPath tells where a key is kept from a key in base64, which may start with a slash too.
+func isPath(value string) bool {
+	if !strings.HasPrefix(value, "/") {
+		return false
+	}
+	_, err := os.Lstat(value)
+	return err == nil || strings.Contains(value, ".")
 }
 
 // settings lists values as NAME=value, in order.

@@ -35,6 +35,8 @@ type Config struct {
 	Confirm func(context.Context, tool.Call, record.Question) error
 	Spare   func(context.Context, bool) context.Context
 	Redact  func(string) string
+	// Plain reports whether a log is, just now, an ordinary file or none.
+	Plain func(path string) bool
 }
 
 // Hooks is the hooks of one opening of a session. It is safe for concurrent use.

@@ -144,5 +144,5 @@ func TestEachDenyRuleIsEnforcedOrSaidNotToBe(t *testing.T) {
 	is(t, "commands", p.Commands, "[Bash(rm:*)]")
 	is(t, "bans", []bool{p.Bans("grep"), p.Bans("bash"), p.Bans("fs_read")}, "[true false false]")
 	is(t, "loud", strings.Count(fmt.Sprint(p.Problems), "NOT ENFORCED"), 8)
-	is(t, "quiet", p.Problems[8:], "[s.json: Heddle does not support env; WebFetch(domain:a.b), a tool that it lacks]")
+	is(t, "quiet", p.Problems[8:], "[s.json: Heddle does not support env]")
 }

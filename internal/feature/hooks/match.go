@@ -23,6 +23,8 @@ type Hook struct {
 	Only *Rule
 	// Reads has the hidden paths that hold its scripts.
 	Reads []string
+	// Logs has the files that it may write although commands may not.
+	Logs []string
 }
 
 type hook struct {

@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/heddle-agent/heddle/record"
 )
 
 // Policy is a session's hooks and permission rules, sorted by what enforces them.
@@ -32,21 +35,37 @@ func (p *Policy) AddHook(k Hook, at Anchors) {
 			p.Problems = append(p.Problems, fmt.Sprintf("%s: a %s hook runs whatever its condition %q, which %v", k.Source, k.Event, k.If, err))
 		}
 	}
+	if tool := ruleAsMatcher(k); tool != "" {
+		p.Problems = append(p.Problems, fmt.Sprintf(`%s: the %s matcher %.80q NEVER MATCHES %s, since a matcher sees only a tool's name; match %[4]q, and put the rule in the hook's "if"`, k.Source, k.Event, k.Matcher, tool))
+	}
+	if usesEnvFile(k.Hook) {
+		p.Problems = append(p.Problems, fmt.Sprintf("%s: Heddle does not support %s, so what a %s hook writes there is dropped; set the variables in the settings' env", k.Source, envFile, k.Event))
+	}
 	p.Hooks = append(p.Hooks, k)
+}
+
+// ruleAsMatcher returns the tool that a matcher such as Bash(git *) is meant for, and misses.
+func ruleAsMatcher(k Hook) string {
+	if k.Event != record.PreToolUse && k.Event != record.PostToolUse || !strings.Contains(k.Matcher, "(") {
+		return ""
+	}
+	for _, m := range regexp.MustCompile(`\b(Bash|Read|Write|Edit|MultiEdit|Grep|Glob|Agent|Task|Skill)\s*\(`).FindAllStringSubmatch(k.Matcher, -1) {
+		if !compile(k).matches(m[1:]) {
+			return m[1]
+		}
+	}
+	return ""
 }
 
 // AddRules takes in a file's rules, and what else in it is not supported.
 func (p *Policy) AddRules(source string, deny, ask, unsupported []string, at Anchors) {
-	unsupported = slices.Clip(unsupported)
 	each := func(kind string, texts []string, add func(Rule) error) {
 		for _, text := range texts {
 			r, err := ParseRule(text, at)
 			switch {
 			case err != nil:
 				err = fmt.Errorf("is NOT ENFORCED: it %w", err)
-			case r.foreign():
-				unsupported = append(unsupported, fmt.Sprintf("%s, a tool that it lacks", r.text))
-			default:
+			case !r.foreign(): // a tool that Heddle lacks is as good as denied
 				err = add(r)
 			}
 			if err != nil {
@@ -54,16 +73,17 @@ func (p *Policy) AddRules(source string, deny, ask, unsupported []string, at Anc
 			}
 		}
 	}
-	each("deny", deny, p.deny)
+	each("deny", deny, func(r Rule) error { return p.deny(r, at.Dir) })
 	each("ask", ask, func(r Rule) error { p.Ask = append(p.Ask, r); return nil })
 	if len(unsupported) > 0 {
 		p.Problems = append(p.Problems, fmt.Sprintf("%s: Heddle does not support %s", source, strings.Join(unsupported, "; ")))
 	}
 }
 
-func (p *Policy) deny(r Rule) error {
+// deny takes a rule from the settings for dir, which is the workspace or above it.
+func (p *Policy) deny(r Rule, dir string) error {
 	if r.glob != "" {
-		return p.denyPath(r)
+		return p.denyPath(r, dir)
 	} else if r.tool == "bash" && r.field == "" {
 		p.Commands = append(p.Commands, r.command)
 	}
@@ -73,13 +93,13 @@ func (p *Policy) deny(r Rule) error {
 	return nil
 }
 
-func (p *Policy) denyPath(r Rule) (err error) {
+func (p *Policy) denyPath(r Rule, dir string) (err error) {
 	glob := r.glob
 	// The jail finds what a wildcard matches by a search, which cannot be of a whole home or machine.
-	if base, rest := doublestar.SplitPattern(glob); strings.Contains(rest, "**") && strings.HasPrefix(p.Root, strings.TrimSuffix(base, "/")+"/") {
+	if base, rest := doublestar.SplitPattern(glob); strings.Contains(rest, "**") && strings.HasPrefix(dir, strings.TrimSuffix(base, "/")+"/") {
 		before, _, _ := strings.Cut(rest, "**")
-		p.Deny, glob = append(p.Deny, r), path.Join(escape(p.Root), rest[strings.LastIndex(before, "/")+1:])
-		err = errors.New("is NOT ENFORCED on commands and searches outside the workspace; name the directories that matter there")
+		p.Deny, glob = append(p.Deny, r), path.Join(escape(dir), rest[strings.LastIndex(before, "/")+1:])
+		err = errors.New("is NOT ENFORCED on commands and searches outside the project; name the directories that matter there")
 	}
 	switch {
 	case r.writes():

@@ -134,9 +134,16 @@ func encode(value any) []byte {
 	return b.Bytes()
 }
 
+const envFile = "CLAUDE_ENV_FILE"
+
+func usesEnvFile(k record.Hook) bool { return strings.Contains(k.Command, envFile) }
+
 // Process is how a hook is started, for the directory that it is for.
 func Process(k record.Hook, dir string) workspace.Process {
 	p := workspace.Process{Script: k.Command, Dir: dir, Env: []string{"CLAUDE_PROJECT_DIR=" + dir}, Brief: true}
+	if usesEnvFile(k) { // it is warned of once, at load
+		p.Env = append(p.Env, envFile+"=/dev/null")
+	}
 	if k.Args != nil {
 		p.Script = ""
 		for _, word := range append([]string{k.Command}, k.Args...) {
@@ -157,7 +164,15 @@ func (h *Hooks) start(ctx context.Context, k *hook, o occasion) (workspace.Runni
 		p.Rights = append(p.Rights, record.Right{Kind: record.RightRead, Target: path})
 	}
 	// The journal takes the strand from the call, and so a rewind undoes what the hook changes.
-	return files.Start(tool.WithCall(ctx, tool.Call{Strand: o.strand, Dir: o.dir}), p)
+	ctx = tool.WithCall(ctx, tool.Call{Strand: o.strand, Dir: o.dir})
+	for _, path := range k.Logs {
+		right := []record.Right{{Kind: record.RightWrite, Target: path}}
+		// A log that cannot be opened must not keep the rest of the hook from running.
+		if _, err := files.Vet(ctx, right); err == nil && !p.ReadOnly && h.config.Plain(path) {
+			p.Rights = append(p.Rights, right...)
+		}
+	}
+	return files.Start(ctx, p)
 }
 
 func (h *Hooks) run(ctx context.Context, k *hook, o occasion, input []byte) (e exit) {
@@ -190,6 +205,7 @@ func (h *Hooks) run(ctx context.Context, k *hook, o occasion, input []byte) (e e
 	streams.Wait()
 	p.Stdout().Close()
 	p.Stderr().Close()
+	e.planning = h.config.Mode() == record.ModePlan
 	switch e.code, e.remarks = ended.Code, ended.Notices; {
 	case len(e.stdout) > maxStdout:
 		e.broke = fmt.Sprintf("printed over %d MB, and was stopped", maxStdout>>20)

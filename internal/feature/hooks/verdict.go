@@ -22,6 +22,8 @@ type exit struct {
 	broke string
 	// remarks are the jail's.
 	remarks []string
+	// planning says that it ran in plan mode.
+	planning bool
 }
 
 // verdict is what one hook said.
@@ -43,7 +45,9 @@ type verdict struct {
 type answer struct {
 	Continue                                    *bool
 	StopReason, SystemMessage, Decision, Reason string
-	HookSpecificOutput                          struct {
+	// These two belong in HookSpecificOutput.
+	PermissionDecision, PermissionDecisionReason string
+	HookSpecificOutput                           struct {
 		PermissionDecision, PermissionDecisionReason, AdditionalContext string
 		UpdatedInput, UpdatedToolOutput, UpdatedMCPToolOutput           json.RawMessage
 	}
@@ -57,7 +61,7 @@ func read(event record.HookEvent, e exit) (v verdict) {
 	if structured {
 		v = a.verdict(event)
 	}
-	said := strings.TrimSuffix(": "+clip.Ends(stderr, 200, 800), ": ")
+	said := strings.TrimSuffix(": "+clip.Ends(stderr, 200, 800), ": ") + e.remedy()
 	switch {
 	case e.broke != "":
 		return verdict{failure: e.broke + said, broke: true}
@@ -71,16 +75,35 @@ func read(event record.HookEvent, e exit) (v verdict) {
 	case decides(stdout):
 		return verdict{failure: "printed a decision that is not one valid JSON object: " + clip.Ends(stdout, 200, 200), broke: true}
 	}
+	if e.code == 0 && v.failure == "" && !v.block && !v.ask && cutShort(stderr) {
+		v.failure = "exited with status 0, but may not have done its work" + said
+	}
 	return v
+}
+
+// remedy says how to open what the jail seems to have refused.
+func (e exit) remedy() string {
+	switch {
+	case e.code == 126 || !containsAny(strings.ToLower(e.stderr), "read-only file system", "permission denied"):
+		return ""
+	case e.planning:
+		return " (in plan mode a hook can write only to /tmp)"
+	}
+	return ` (hooks run in the jail: the user can open a path with [sandbox] mounts = [{path = "PATH", write = true}], or name a log in the hook's own command, as in >> ~/.claude/NAME.log)`
 }
 
 func (a answer) verdict(event record.HookEvent) verdict {
 	specific := a.HookSpecificOutput
-	v := verdict{reason: bounded(cmp.Or(specific.PermissionDecisionReason, a.Reason)), context: bounded(specific.AdditionalContext), message: bounded(a.SystemMessage)}
+	v := verdict{reason: bounded(cmp.Or(specific.PermissionDecisionReason, a.Reason, a.PermissionDecisionReason)), context: bounded(specific.AdditionalContext), message: bounded(a.SystemMessage)}
 	decision := a.Decision
 	switch event {
 	case record.PreToolUse:
 		decision, v.input = cmp.Or(specific.PermissionDecision, decision), given(specific.UpdatedInput)
+		if stray := a.PermissionDecision; decision == "" && stray != "" { // it may restrict, but allows nothing
+			if v.failure = "gave a permissionDecision outside hookSpecificOutput; move it there"; !strings.EqualFold(strings.TrimSpace(stray), "allow") {
+				decision = stray
+			}
+		}
 	case record.PostToolUse:
 		v.output = given(specific.UpdatedToolOutput, specific.UpdatedMCPToolOutput)
 	}

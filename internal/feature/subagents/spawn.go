@@ -131,7 +131,9 @@ func (a *Agents) defined(ctx context.Context, name string) (definition.Agent, er
 	}
 	var names []string
 	for _, d := range a.config.Definitions(ctx) {
-		if names = append(names, d.Name); d.Name == name {
+		if names = append(names, d.Name); d.Name == name && d.Refusal != "" {
+			return d, errors.New(d.Refusal + ". Tell the user, and do not give its work to another agent")
+		} else if d.Name == name {
 			return d, nil
 		}
 	}

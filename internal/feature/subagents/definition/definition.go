@@ -27,14 +27,16 @@ type Agent struct {
 	// Steps is the most replies in one run, if it is not zero.
 	Steps    int
 	Worktree bool
+	// Refusal says why it must not be started, if it must not.
+	Refusal string
 }
 
-// Check says why a file would be skipped.
-func Check(file workspace.Document) error {
-	if a, _, err := parse(file); !isReadme(a, err) {
-		return err
+// Check says what would not work as a file has it, or why it would be skipped.
+func Check(file workspace.Document) (remarks []string, _ error) {
+	if a, remarks, err := parse(file); !isReadme(a, err) {
+		return remarks, err
 	}
-	return nil
+	return nil, nil
 }
 
 func isReadme(a Agent, err error) bool {
@@ -105,6 +107,13 @@ func parse(file workspace.Document) (a Agent, remarks []string, err error) {
 	}
 	if strings.EqualFold(d.Text("permissionMode"), "plan") {
 		a.Without = append(a.Without, "Write", "Edit", "Bash", "agent_patch")
+	}
+	const remedy = "; move them to .claude/settings.json, where a hook can tell the agent by agent_type"
+	if hooks := d.Text("hooks"); strings.Contains(strings.ToLower(hooks), "pretooluse") || d.Text("PreToolUse") != "" {
+		a.Refusal = "the agent " + a.Name + " cannot be started, since Heddle does not run the PreToolUse hooks that guard it" + remedy
+		remarks = append(remarks, a.Refusal)
+	} else if strings.Trim(hooks, "{}[] ") != "" {
+		remarks = append(remarks, "Heddle does not run an agent's own hooks"+remedy)
 	}
 	return a, remarks, nil
 }
