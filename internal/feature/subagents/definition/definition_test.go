@@ -27,7 +27,7 @@ func TestABadFileIsNamedAndTheRestWork(t *testing.T) {
 	}
 	slices.SortFunc(files, func(a, b workspace.Document) int { return strings.Compare(a.Path, b.Path) })
 	agents, problems := Read(files)
-	if got, want := fmt.Sprint(agents), "[{code-scout Looks: around Look.  [Read] [Write Edit Bash agent_patch] 5 false}]"; got != want {
+	if got, want := fmt.Sprint(agents), "[{code-scout Looks: around Look.  [Read] [Write Edit Bash agent_patch] 5 false }]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	wanted := []string{`Scout.MD: left out "Bash(git:*)"`, "mute.md: it has no description", "plain.md: it does not start", `slash.md: "a/b" is not`, `turns.md: maxTurns is "many"`}
