@@ -28,6 +28,8 @@ type Events struct {
 	Files []Event
 	// Concealed says that a hidden file has appeared, which a [Process] that was already running may be able to read.
 	Concealed bool
+	// Hidden has all the hidden files that it passes over, new or not. A directory's path ends in "/".
+	Hidden []string
 }
 
 // Event is a change to a file.
@@ -95,6 +97,15 @@ func (w *watcher) Changes(ctx context.Context) (events Events, err error) {
 		events.Files = append(events.Files, e)
 	}
 	events.Concealed, w.concealed = w.concealed, false
+	for path := range w.hidden {
+		if info, err := os.Lstat(path); err != nil {
+			delete(w.hidden, path)
+		} else if info.IsDir() {
+			events.Hidden = append(events.Hidden, path+"/")
+		} else {
+			events.Hidden = append(events.Hidden, path)
+		}
+	}
 	return events, err
 }
 

@@ -24,7 +24,8 @@ func TestLanguageServersAreOfferedAndFoundOnlyOnceSetUp(t *testing.T) {
 	u.has(&u.heddle(0, "doctor").stdout, "/cat; not started", `"no-such-server" is not a program`)
 }
 
-func TestARenameThroughGoplsObeysTheModeAndIsRewound(t *testing.T) {
+// newRenamer has a model that renames a function in a.go and b.go, and then says how that went.
+func newRenamer(t *testing.T) *user {
 	path := "PATH="
 	for _, program := range []string{"gopls", "go"} {
 		found, err := exec.LookPath(program)
@@ -48,6 +49,11 @@ func TestARenameThroughGoplsObeysTheModeAndIsRewound(t *testing.T) {
 	u.write("go.mod", "module hello\n")
 	u.write("a.go", "package main\n\nfunc main() { greet() }\n")
 	u.write("b.go", "package main\n\nfunc greet() {}\n")
+	return u
+}
+
+func TestARenameThroughGoplsObeysTheModeAndIsRewound(t *testing.T) {
+	u := newRenamer(t)
 	run := func(mode string) *process {
 		return u.heddle(0, "run", "--model", "anthropic/test", "--mode", mode, "Rename it")
 	}
@@ -57,4 +63,35 @@ func TestARenameThroughGoplsObeysTheModeAndIsRewound(t *testing.T) {
 	u.lacks(u.read("a.go")+u.read("b.go"), "greet")
 	u.heddle(0, "sessions", "rewind", "--yes")
 	u.lacks(u.read("a.go")+u.read("b.go"), "hail")
+}
+
+// editHooks blocks changes to a path that matches the file "locked", and logs those that are made.
+const editHooks = `{"hooks": {
+	"PreToolUse": [{"matcher": "Edit|Write", "hooks": [{"type": "command", "command": "if grep -qf locked; then echo It is locked. >&2; exit 2; fi"}]}],
+	"PostToolUse": [{"matcher": "Edit|Write", "hooks": [{"type": "command", "command": "cat >>edited"}]}]}}`
+
+func TestEditHooksSeeEachFileOfARename(t *testing.T) {
+	u := newRenamer(t)
+	u.write("~/.claude/settings.json", editHooks)
+	u.write("locked", "/b.go\n")
+	u.has(&u.heddle(0, "run", "--model", "anthropic/test", "Rename it").stdout, `for "b.go"`, "It is locked", "Nothing was changed")
+	u.is(u.read("edited"), "")
+	u.lacks(u.read("a.go")+u.read("b.go"), "hail")
+	u.write("locked", "/c.go\n")
+	u.has(&u.heddle(0, "run", "--model", "anthropic/test", "Rename it").stdout, "Renamed it in 2 files")
+	u.has(u.read("edited"), `"tool_name":"Edit"`, u.path("a.go"), u.path("b.go"), `"old_string":"func greet() {}\n"`, `"new_string":"func hail() {}\n"`)
+}
+
+func TestEditHooksSeeEachFileOfAPatch(t *testing.T) {
+	apply := call("agent_patch", `{"action":"apply","handle":"kid"}`)
+	u := newUser(t, byAgent(map[string]modeltest.Script{
+		"main": steps(call("agent_spawn", `{"brief":"Write.","purpose":"kid","worktree":true}`), call("agent_wait", `{}`),
+			apply, bash("cat README.md new.txt; echo /other > locked"), apply, say("Done.")),
+		"kid": steps(bash("echo more >> README.md; echo fresh > new.txt"), say("Written.")),
+	}))
+	u.write("~/.claude/settings.json", editHooks)
+	u.write("locked", "/new.txt\n")
+	u.has(&u.heddle(0, "run", "--model", "anthropic/test", "Delegate").stderr, `for "new.txt"`, "Applied the changes to 2 files")
+	u.has(string(u.lastRequest().Body), "It is locked", `# A project\ncat: new.txt: No such file`)
+	u.has(u.read("edited"), `"tool_name":"Write"`, `"content":"fresh\n"`, u.path("README.md"), `"new_string":"more\n"`)
 }

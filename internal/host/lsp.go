@@ -29,7 +29,7 @@ func (s *Setup) languageServers(session *Session) []heddle.Feature {
 		return nil
 	}
 	session.Languages = lsp.New(lsp.Config{
-		Languages: languages(s.Config.LSP), Workspace: session.Permissions.Guard(session.files), Redact: session.redactor.Text,
+		Languages: languages(s.Config.LSP), Workspace: session.Hooks.Guard(session.Permissions.Guard(session.files)), Redact: session.redactor.Text,
 		Planning: func() bool { return session.Settings().Mode == record.ModePlan },
 		NoEdits:  slices.Contains(s.Config.Tools.Disable, "fs_edit"),
 	})

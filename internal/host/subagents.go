@@ -40,7 +40,7 @@ func (s *Session) newAgents() *subagents.Agents {
 			if s.noFiles != nil {
 				return nil, s.noFiles
 			}
-			return s.Permissions.Guard(s.files), nil
+			return s.Hooks.Guard(s.Permissions.Guard(s.files)), nil
 		},
 		Definitions: func(context.Context) []definition.Agent {
 			agents, _ := s.definitions() // they were reported when the session was assembled

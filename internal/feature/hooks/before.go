@@ -44,11 +44,13 @@ func (h *Hooks) aroundTool(ctx context.Context, call tool.Call, next tool.Handle
 	}
 	result := tool.Errorf("%s: %v. Nothing was run.", call.Name, err)
 	if err == nil {
-		if result, err = next(h.config.Spare(ctx, c.allowed), call); err != nil {
+		b := &batch{call: call}
+		if result, err = next(context.WithValue(h.config.Spare(ctx, c.allowed), batchKey{}, b), call); err != nil {
 			return result, err
 		} else if !result.IsError {
 			h.after(ctx, call, whole(c.uses), &result)
 		}
+		result.Notes = append(slices.Clip(result.Notes), h.afterFiles(ctx, b)...)
 	}
 	if context := c.said.context(); context != "" {
 		result.Notes = append(slices.Clip(result.Notes), h.note(context))

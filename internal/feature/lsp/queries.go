@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -78,14 +79,41 @@ func (q *visit) caveat() string {
 	return ""
 }
 
-// scope warns that other projects in the same language were not searched.
+// scope warns of what was not searched: hidden files, and other projects in the same language.
 func (q *visit) scope() string {
 	for p := range q.all() {
 		if p.Language == q.Language && p.root != q.root {
-			return fmt.Sprintf("This covers the project in %s, and maybe not the others in this language.", clip.Line(q.at(q.top).Rel(q.root)))
+			return strings.TrimSpace(fmt.Sprintf("This covers the project in %s, and maybe not the others in this language. %s", clip.Line(q.at(q.top).Rel(q.root)), q.unseen()))
 		}
 	}
-	return ""
+	return q.unseen()
+}
+
+// unseen counts what the jail keeps from the server. To say whether that uses a name would give its text away.
+func (q *visit) unseen() string {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	var files, dirs int
+	for _, name := range q.hidden {
+		switch isDir := strings.HasSuffix(name, "/"); {
+		case !q.info.Jailed || !within(name, q.root):
+		case isDir && !strings.HasPrefix(path.Base(name), "."):
+			dirs++
+		case !isDir && q.languageOf(name) == q.Language:
+			files++
+		}
+	}
+	var what []string
+	if files > 0 {
+		what = append(what, count(files, "hidden source file"))
+	}
+	if dirs > 0 {
+		what = append(what, count(dirs, "hidden folder"))
+	}
+	if what == nil {
+		return ""
+	}
+	return "This leaves out any use in " + strings.Join(what, " and ") + ", which the server cannot read; tell the user if that matters."
 }
 
 const maxHover = 8000

@@ -138,6 +138,18 @@ func TestGoplsNeverShowsAHiddenFile(t *testing.T) {
 	a.lsp("definition", "Open", "").has("store/store.go:15:6")
 }
 
+func TestGoplsSaysThatHiddenFilesAreLeftOut(t *testing.T) {
+	a := shop(t)
+	a.Put("secret.txt", "not source")
+	a.lsp("references", "Open", "").lacks("hidden")
+	a.Put("store/secret.go", "package store\n\nvar _ = Open()\n", "secrets/a.go", "package secrets\n")
+	const caveat = "leaves out any use in 1 hidden source file and 1 hidden folder"
+	a.lsp("references", "Open", "").has(caveat).lacks("secret")
+	a.lsp("callers", "Open", "").has(caveat)
+	plan := a.lsp("rename", "Open", "", args{"new_name": "Start"}).has(caveat).applying("Start")
+	a.lsp("rename", "Open", "", plan).has("Renamed it in 2 files", caveat)
+}
+
 func TestPyright(t *testing.T) {
 	t.Parallel()
 	a := newAgent(withReal(t, "python", "pyright-langserver", "node"))

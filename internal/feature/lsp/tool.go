@@ -94,7 +94,8 @@ func (s *Servers) run(ctx context.Context, here workspace.Info, in args) (tool.R
 }
 
 func (s *Servers) applied(ctx context.Context, r Renaming) tool.Result {
-	result := tool.Text(strings.TrimSpace(fmt.Sprintf("Renamed it in %s.\n%s", count(len(r.Files), "file"), s.report(ctx, tool.CallFrom(ctx)))))
+	done := strings.TrimSpace(fmt.Sprintf("Renamed it in %s. %s", count(len(r.Files), "file"), r.Lines.Caveat))
+	result := tool.Text(strings.TrimSpace(done + "\n" + s.report(ctx, tool.CallFrom(ctx))))
 	var diff strings.Builder
 	for _, f := range r.Files {
 		diff.WriteString(f.Diff)

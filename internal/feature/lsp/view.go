@@ -29,6 +29,8 @@ type view struct {
 	known    map[string]bool
 	stations map[project]*station
 	kept     *kept
+	// hidden is as in [workspace.Events].
+	hidden []string
 	// projects has one source file of each. It is nil when it must be worked out again, and is never changed.
 	projects map[project]string
 }
@@ -53,7 +55,7 @@ func (v *view) close(stopping *sync.WaitGroup) {
 // refresh takes up what has changed on the disk. The caller holds mu.
 func (v *view) refresh(ctx context.Context) error {
 	events, err := v.watcher.Changes(ctx)
-	if len(events.Files) > 0 || events.Concealed {
+	if v.hidden = events.Hidden; len(events.Files) > 0 || events.Concealed {
 		v.kept = newKept()
 	}
 	for _, e := range events.Files {
