@@ -130,7 +130,7 @@ func TestNamedAgentsAndTheirModels(t *testing.T) {
 	u.write("~/.heddle/agents/scout.md", "---\ndescription: Scouts\nmodel: sonnet\n---\n")
 	u.write(".heddle/agents/team/r.md", "\ufeff---\r\nname: reviewer\r\ndescription: Use when: code changed\r\ntools: Read, Grep\r\nmodel: inherit\r\n---\r\nBe the project's.\r\n")
 	u.write(".claude/agents/broken.md", "---\nname: broken\n")
-	u.has(&u.heddle(0, "trust", "--yes").stderr, "broken.md: its fields have no end")
+	u.has(&u.heddle(2, "trust", "--yes").stderr, "broken.md: its fields have no end")
 	p := u.heddle(0, "run", "Review")
 	u.has(&p.stderr, "skipped .claude/agents/broken.md", `set up no model "openai/other"`)
 	u.has(u.lastRequest().System, "- reviewer: Use when: code changed\n- scout: Scouts")

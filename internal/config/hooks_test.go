@@ -36,7 +36,7 @@ func TestClaudeSettingsAndTOMLAgreeHoweverTheyAreSaved(t *testing.T) {
 	for _, text := range []string{claudeSettings, "\uFEFF" + strings.ReplaceAll(claudeSettings, "\n", "\r\n"), strings.ReplaceAll(claudeSettings, `": "`, "\"\t:\n \" ")} {
 		c, err := ParseClaude(saved(text))
 		if got := fmt.Sprint(c.Deny, c.Unsupported); err != nil || !reflect.DeepEqual(c.Hooks, own.Handlers) ||
-			strings.ReplaceAll(got, " ", "") != `[Read(.env)][theevent"Notification"aStophookoftype"prompt"env]` {
+			strings.ReplaceAll(got, " ", "") != `[Read(.env)][theevent"Notification"aStophookoftype"prompt"]` {
 			t.Errorf("%v %s %v", c.Hooks, got, err)
 		}
 	}
