@@ -187,6 +187,20 @@ func (s *Servers) Restart(ctx context.Context, name string) error {
 	return each.use(ctx, func(context.Context, *link) error { return nil })
 }
 
+// Renew stops a server, if there is one of that name, and starts it again. It waits for neither.
+func (s *Servers) Renew(name string) {
+	each, err := s.named(name)
+	if err != nil || each.hidden() {
+		return
+	} else if l := each.look().link; l != nil {
+		each.drop(l, nil)
+	}
+	each.mu.Lock()
+	defer each.mu.Unlock()
+	each.problem = ""
+	each.start()
+}
+
 // Close stops every server, and waits for that.
 func (s *Servers) Close() error {
 	s.mu.Lock()

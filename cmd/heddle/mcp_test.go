@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -160,6 +161,38 @@ func TestTerminalListsAndRestartsServers(t *testing.T) {
 	p.act("r")
 	p.shows("The MCP server s is ready.")
 	u.is(u.read("starts"), before+"start\n")
+}
+
+func TestClaudeCodesSettingsSwitchOffAProjectsServer(t *testing.T) {
+	u := newUser(t, calling)
+	u.write("server.sh", shellServer)
+	u.write(".mcp.json", `{"mcpServers": {"kept": {"command": "bash", "args": ["server.sh"]}, "dropped": {"command": "bash", "args": ["server.sh"]}}}`)
+	u.heddle(0, "trust", "--yes")
+	u.write(".claude/settings.local.json", `{"disabledMcpjsonServers": ["dropped"]}`)
+	for range 2 { // it only restricts, so it holds before it is trusted too
+		listed := &u.heddle(0, "mcp", "list", "--wait", "2m").stdout
+		u.has(listed, "kept")
+		u.lacks(listed, "dropped")
+		u.heddle(0, "trust", "--yes")
+	}
+}
+
+func TestTerminalLendsAServerItsVariableAfterAKill(t *testing.T) {
+	u := newUser(t, calling)
+	u.env = append(u.env, "MY_TOKEN="+serverToken)
+	u.write("~/server.sh", shellServer)
+	u.write("~/.heddle/config.toml", "[mcp.s]\ncommand = ['bash', '${HOME}/server.sh']\nenv = { GIVEN_TOKEN = '${MY_TOKEN}' }\nwait = '2m'\n")
+	p := u.terminal(100, 30, "--model", "anthropic/test")
+	p.shows("anthropic/test")
+	p.enter("/mcp__s__greet")
+	p.shows("Say hello.")
+	p.drops("esc to stop")
+	u.kill(u.daemonPID(), syscall.SIGKILL)
+	p.shows("Lost the daemon")
+	p.drops("Lost the daemon")
+	p.enter("call mcp__s__look")
+	u.lacks(p.shows("given a token [secret hidden"), "needs the variable")
+	u.neverStores(serverToken)
 }
 
 func TestSigningInToAServer(t *testing.T) {

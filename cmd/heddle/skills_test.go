@@ -99,3 +99,32 @@ func TestTerminalCompletesAndRunsSlashCommands(t *testing.T) {
 	p.shows("not sent")
 	u.is(len(u.server.Requests()), 2)
 }
+
+func TestYourOwnCommandUsesWhatItNamesInClaudesDirectory(t *testing.T) {
+	u := newUser(t, steps(bash("cat ~/.claude/style.md ~/.claude/scripts/h.sh"), say("Done.")))
+	const body = "Use @~/.claude/style.md and @~/.claude/linked.md and @~/.claude/denied.md and !`bash ~/.claude/scripts/h.sh` !`cat ~/.claude/scripts/$0`"
+	u.write("~/.claude/commands/mine.md", body)
+	u.write(".claude/commands/theirs.md", body)
+	u.write("~/.claude/style.md", "own-style")
+	u.write("~/.claude/scripts/h.sh", "echo own-script")
+	u.write("~/dotfiles/linked.md", "by-a-link")
+	u.link("~/.claude/linked.md", "~/dotfiles/linked.md")
+	u.write("~/.claude/.credentials.json", "secret-claude")
+	u.write("~/.claude/denied.md", "secret-denied")
+	u.write("~/.claude/settings.json", `{"permissions": {"deny": ["Read(~/.claude/denied.md)"]}}`)
+	u.heddle(0, "trust", "--yes")
+	u.heddle(0, "run", "--model", "anthropic/test", "/mine ../.credentials.json")
+	u.has(u.server.Requests()[0].Prompt(), "own-style", "own-script", "by-a-link")
+	u.lacks(string(u.lastRequest().Body), "secret-")
+	u.lacks(u.lastRequest().Results(), "own-s")
+	u.has(&u.heddle(0, "run", "--model", "anthropic/test", "/theirs h.sh").stderr, "@~/.claude/style.md was not read")
+	u.lacks(string(u.lastRequest().Body), "own-s")
+}
+
+func TestThePersonHearsWhatACommandSkippedOrGuessed(t *testing.T) {
+	u := newUser(t, steps(say("Done.")))
+	u.write("~/.claude/commands/pr.md", "Review PR $1, after !`touch made`")
+	u.has(&u.heddle(0, "run", "--model", "anthropic/test", "--mode", "ask", "/pr 12 high").stderr, "`touch made` was not run", `first argument, "12"`)
+	u.has(u.lastRequest().Prompt(), "Review PR 12,", "was not run")
+	u.lacks(&u.heddle(0, "run", "--model", "anthropic/test", "/pr 12").stderr, "not run", "first argument")
+}

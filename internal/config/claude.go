@@ -23,6 +23,8 @@ type Claude struct {
 	// Deny and Ask are permission rules. Allows says that it has allow rules too.
 	Deny, Ask []string
 	Allows    bool
+	// DisabledServers names those of .mcp.json that are not to start.
+	DisabledServers []string
 	// Env is for commands and hooks. It may hold credentials.
 	Env map[string]string
 	// Unsupported names what it has that matters, and that Heddle does not do.
@@ -34,6 +36,7 @@ func ParseClaude(f File) (Claude, error) {
 	var in struct {
 		Hooks           HookTables
 		DisableAllHooks *bool
+		DisabledServers []string `json:"disabledMcpjsonServers"`
 		Permissions     struct{ Allow, Ask, Deny []string }
 	}
 	if strings.TrimSpace(f.Text) != "" {
@@ -50,13 +53,13 @@ func ParseClaude(f File) (Claude, error) {
 	if len(c.Hooks) > maxHooks {
 		return Claude{}, fmt.Errorf("%s: a file has at most %d hooks, and this has %d", f.Path, maxHooks, len(c.Hooks))
 	}
-	c.Env = ClaudeEnv(f)
+	c.Env, c.DisabledServers = ClaudeEnv(f), in.DisabledServers
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
 		if strings.HasPrefix(name, "ANTHROPIC_") {
 			c.Unsupported = append(c.Unsupported, "env."+name+" for its own models")
 		}
 	}
-	for _, key := range []string{"apiKeyHelper", "enabledPlugins", "sandbox", "permissions.defaultMode", "permissions.additionalDirectories"} {
+	for _, key := range []string{"apiKeyHelper", "allowedMcpServers", "deniedMcpServers", "enabledPlugins", "sandbox", "permissions.defaultMode", "permissions.additionalDirectories"} {
 		if value := gjson.Get(f.Text, key); value.Str != "" || len(value.Map()) > 0 || value.IsArray() && len(value.Array()) > 0 {
 			c.Unsupported = append(c.Unsupported, key)
 		}

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -14,9 +13,6 @@ import (
 
 	"github.com/tidwall/gjson"
 )
-
-// maxClaudeFile bounds ~/.claude.json, which Claude Code also fills with history.
-const maxClaudeFile = 64 << 20
 
 // ParseMCP reads a project's .mcp.json. A server that cannot be used is left out, and named among the warnings.
 func ParseMCP(f File) (_ MCP, warnings []string, _ error) {
@@ -30,33 +26,6 @@ func ParseMCP(f File) (_ MCP, warnings []string, _ error) {
 	}
 	servers, warnings := serversOf(table, f.Path, true)
 	return servers, warnings, nil
-}
-
-// ClaudeServers is the part of ~/.claude.json that concerns one project.
-type ClaudeServers struct {
-	// Everywhere gives way to the project's servers, and Here replaces or switches off any.
-	Everywhere, Here MCP
-	Warnings         []string
-}
-
-// ReadClaudeServers reads the servers that the user has given Claude Code, for all projects and for the one in dir.
-func ReadClaudeServers(path string, dir string) (c ClaudeServers) {
-	f, err := readFile(path, maxClaudeFile)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		c.Warnings = []string{"skipped " + err.Error()}
-	}
-	if err != nil {
-		return c
-	}
-	// Only what is needed is parsed, since the file is large and is read at each start.
-	c.Everywhere, c.Warnings = serversOf(gjson.Get(f.Text, "mcpServers"), path, false)
-	project := gjson.Get(f.Text, "projects."+gjson.Escape(dir))
-	here, warnings := serversOf(project.Get("mcpServers"), path, false)
-	for _, name := range slices.Concat(project.Get("disabledMcpServers").Array(), project.Get("disabledMcpjsonServers").Array()) {
-		here[name.Str] = Server{Disabled: true, Source: path}
-	}
-	c.Here, c.Warnings = here, append(c.Warnings, warnings...)
-	return c
 }
 
 func serversOf(table gjson.Result, path string, project bool) (all MCP, warnings []string) {

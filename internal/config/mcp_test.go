@@ -55,7 +55,7 @@ func TestClaudeCodesServersAreReadInAnyForm(t *testing.T) {
 		if first == nil {
 			first = all
 		}
-		if own := ReadClaudeServers(path, "/p"); err != nil || len(warnings) != 2 || !reflect.DeepEqual(all, first) || len(own.Everywhere) != 5 {
+		if own := ReadClaudeServers(path, "/p", ""); err != nil || len(warnings) != 2 || !reflect.DeepEqual(all, first) || len(own.Everywhere) != 5 {
 			t.Errorf("%+v %q %v", all, warnings, err)
 		}
 	}

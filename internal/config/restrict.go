@@ -16,5 +16,5 @@ func (c Claude) Restrictions(known Claude) Claude {
 	less := func(rules, known []string) []string {
 		return slices.DeleteFunc(slices.Clone(rules), func(rule string) bool { return slices.Contains(known, rule) })
 	}
-	return Claude{Path: c.Path, Deny: less(c.Deny, known.Deny), Ask: less(c.Ask, known.Ask)}
+	return Claude{Path: c.Path, Deny: less(c.Deny, known.Deny), Ask: less(c.Ask, known.Ask), DisabledServers: c.DisabledServers}
 }

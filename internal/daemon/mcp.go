@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/heddle-agent/heddle/internal/config"
@@ -48,4 +49,27 @@ func (s *session) bring(servers []protocol.MCPServer) {
 		all[each.Name] = table.Map(func(text string) string { return strings.ReplaceAll(text, "$", "$$") }) // they name no variable
 	}
 	s.brought.Store(&all)
+}
+
+const maxLenders = 16
+
+func (s *session) lending() []config.Env {
+	if all := s.lenders.Load(); all != nil {
+		return *all
+	}
+	return nil
+}
+
+// lendToServers lets the servers borrow from a client what a restart has taken from them. The caller holds mu.
+func (s *session) lendToServers(client config.Env) {
+	before := s.lending()
+	if s.whole || slices.ContainsFunc(before, func(env config.Env) bool { return slices.Equal(env, client) }) {
+		return
+	}
+	// The earliest stay, since servers may be running on their loans.
+	now := append(slices.Clip(before[:min(len(before), maxLenders-1)]), client)
+	s.lenders.Store(&now)
+	if l := s.loaded.Load(); l != nil && !l.Held() {
+		l.RenewServers(before, now)
+	}
 }

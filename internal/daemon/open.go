@@ -98,6 +98,7 @@ func (r *request) open(req protocol.OpenRequest) (protocol.Opened, error) {
 
 // lend gives a session that lacks keys those that a client has, and lets its runs go on. The caller holds mu.
 func (s *session) lend(client config.Env) (protocol.Opened, error) {
+	s.lendToServers(client)
 	l, err := s.load(toWork)
 	if err != nil {
 		return protocol.Opened{}, err
@@ -178,6 +179,7 @@ func (s *session) reopen(env config.Env, options protocol.Options) (protocol.Ope
 // start loads the session for a client. Unless save is set, the settings are stored only with the next change.
 func (s *session) start(env config.Env, settings host.Settings, save bool) (protocol.Opened, error) {
 	env = append(config.Env{}, env...)
+	s.lenders.Store(nil)
 	setup, err := s.setupIn(env, settings)
 	if err != nil {
 		return protocol.Opened{}, protocol.Invalid(err)
@@ -207,7 +209,7 @@ func (s *session) start(env config.Env, settings host.Settings, save bool) (prot
 		return protocol.Opened{}, err
 	}
 	l.marked = eager
-	if s.env = env; save {
+	if s.env, s.whole = env, true; save {
 		if _, err := l.Commit(l.Settings()); err != nil {
 			return protocol.Opened{}, err
 		}

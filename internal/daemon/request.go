@@ -61,6 +61,8 @@ type request struct {
 	session *session
 	// screened has the prompts that hooks have let pass, each with what they added.
 	screened map[string]heddle.Op
+	// notices are for people, about a slash command, and are committed with its input.
+	notices []heddle.Op
 	// command is the slash command that its input is, if it is one. Hooks then see typed, which adds any other text.
 	command, typed string
 }

@@ -65,6 +65,7 @@ func (r *request) input(c *change, strand record.StrandInfo, in record.Input, sc
 	} else if err := r.screen(c, strand, cmp.Or(r.typed, model.Message{Parts: parts}.Text())); err != nil {
 		return record.Input{}, err
 	}
+	c.also = append(c.also, r.notices...)
 	c.settings.Title = cmp.Or(c.settings.Title, title(r.command), title(model.Message{Parts: parts}.Text()))
 	return record.Input{Parts: parts, Command: r.command, Author: r.name(), Limits: c.settings.Limits()}, c.Peers.Attend(r.ctx, strand.Name)
 }

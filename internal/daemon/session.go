@@ -32,13 +32,17 @@ type session struct {
 	lacks atomic.Pointer[string]
 	// brought is the MCP servers of the client that last had any. They are kept only here, since they may hold secrets.
 	brought atomic.Pointer[config.MCP]
+	// lenders has the environments that clients have offered the servers, which too are kept only here.
+	lenders atomic.Pointer[[]config.Env]
 	// alarm is guarded by the server's lock.
 	alarm *time.Timer
 
 	// mu orders loads, unloads and changes.
 	mu sync.Mutex
 	// env is the environment of the local client that last opened the session. It is kept only here.
-	env     config.Env
+	env config.Env
+	// whole says that env is all of that client's, and not the stored one with a loan.
+	whole   bool
 	deleted bool
 	idle    idleness
 	// distrust is what people were last told of the files that wait for trust.
@@ -204,7 +208,7 @@ func (s *session) setupIn(env config.Env, settings host.Settings) (*host.Setup, 
 	if brought := s.brought.Load(); brought != nil {
 		setup.Config.MCP = setup.Config.MCP.Over(*brought)
 	}
-	setup.Exchange = exchange{s.server}
+	setup.Exchange, setup.Lenders = exchange{s.server}, s.lending
 	setup.Standing, setup.Daemon = c.Standing, c.Daemon
 	if setup.Forbid, setup.Attended = c.Forbid, s.presence.attended; c.Standing {
 		setup.Grace = c.RestAfter

@@ -7,6 +7,7 @@
 //	workspaces/NAME-HASH/memory.json       what its sessions remember
 //	workspaces/NAME-HASH/sessions/ID/      session.db, blobs/, jobs/ and snapshots/
 //	worktrees/NAME-ID/                     a session's own checkout
+//	claude/NAME-HASH                       where ~/.claude.json has a workspace's servers
 //	alarms/ID                              when a closed session next has work
 //	wake/ID                                a link to a session that may have work to go on with
 package home
@@ -49,6 +50,9 @@ func (d Dir) Private(root string) string { return d.Path("workspaces", workspace
 
 // Index is the search index of a workspace's sessions. It is only a cache.
 func (d Dir) Index(root string) string { return d.Path("workspaces", workspaceKey(root), "history.db") }
+
+// ClaudeIndex says where ~/.claude.json has the MCP servers of a workspace. It is only a cache.
+func (d Dir) ClaudeIndex(root string) string { return d.Path("claude", workspaceKey(root)) }
 
 // Memory is what a workspace's sessions remember.
 func (d Dir) Memory(root string) string { return d.place(workspaceKey(root), "any").Memory() }

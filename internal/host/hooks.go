@@ -4,9 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -118,31 +116,14 @@ func (s *Setup) anchors(path string) hooks.Anchors {
 	return at
 }
 
-// scripts returns what one of the user's hooks names in ~/.claude, which is hidden: each file or directory
-// at its top. A right cannot show a link there, or anything of Heddle's own, so those are mounted.
-func (s *Setup) scripts(k record.Hook) (reads []string) {
-	home := s.Env.Get("HOME")
-	line := strings.NewReplacer(`"`, "", `'`, "", "${HOME}", home, "$HOME", home, "~/", home+"/").Replace(k.Command + " " + strings.Join(k.Args, " "))
-	mount := func(path string) {
-		if _, err := os.Stat(path); err == nil && !slices.Contains(s.guards.mounts, workspace.Mount{Path: path}) {
-			s.guards.mounts = append(s.guards.mounts, workspace.Mount{Path: path})
-		}
+// scripts returns what one of the user's hooks names in ~/.claude. A right cannot show a link there, or anything of Heddle's own, so those are mounted.
+func (s *Setup) scripts(k record.Hook) []string {
+	line := k.Command + " " + strings.Join(k.Args, " ")
+	reads, links := s.inClaude(line)
+	if own := s.Home.Path("hooks"); strings.Contains(s.spelled(line), own+"/") {
+		links = append(links, own)
 	}
-	if own := s.Home.Path("hooks"); strings.Contains(line, own+"/") {
-		mount(own)
-	}
-	if !strings.Contains(line, "/.claude/") {
-		return nil
-	}
-	for _, path := range regexp.MustCompile(regexp.QuoteMeta(filepath.Join(home, ".claude"))+`/\w[\w.+@-]*`).FindAllString(line, -1) {
-		switch info, err := os.Lstat(path); {
-		case err != nil || filepath.Base(path) == "projects" || slices.Contains(reads, path): // that has every conversation
-		case info.Mode().Type() == fs.ModeSymlink:
-			mount(path)
-		default:
-			reads = append(reads, path)
-		}
-	}
+	s.guards.mounts = mounting(s.guards.mounts, links)
 	return reads
 }
 

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -19,16 +20,19 @@ import (
 	"github.com/heddle-agent/heddle/workspace"
 )
 
-// addServers lays Claude Code's servers, in its own order, under those of the TOML files.
+// addServers lays Claude Code's servers, in its own order, under those of the TOML files. Its settings have been read.
 func (s *Setup) addServers() {
 	var claude config.ClaudeServers
 	if home := s.Env.Get("HOME"); home != "" {
-		claude = config.ReadClaudeServers(filepath.Join(home, ".claude.json"), s.Settings.Project())
+		claude = config.ReadClaudeServers(filepath.Join(home, ".claude.json"), s.Settings.Project(), s.Home.ClaudeIndex(s.Settings.Project()))
 	}
 	all := claude.Everywhere
 	s.Warnings = append(s.Warnings, claude.Warnings...)
 	for _, f := range s.Project.Of(project.MCP) {
 		theirs, warnings, _ := config.ParseMCP(f.File) // it was checked when it was trusted
+		for _, c := range s.Config.Claude {
+			maps.DeleteFunc(theirs, func(name string, _ config.Server) bool { return slices.Contains(c.DisabledServers, name) })
+		}
 		all, s.Warnings = config.Overlay(all, theirs), append(s.Warnings, warnings...)
 	}
 	s.Config.MCP = all.Over(claude.Here).Over(s.Config.MCP)
@@ -43,7 +47,7 @@ func (s *Setup) explainServers(f project.File) (project.Report, error) {
 
 // ServerUser is the user as their MCP servers need them. hide is told of their secrets.
 func (s *Setup) ServerUser(hide func(...string)) servers.User {
-	return servers.User{Home: s.Home, Env: s.Env, Config: s.Config, Hide: hide, DirOf: func(source string) string {
+	return servers.User{Home: s.Home, Env: s.Env, Config: s.Config, Hide: hide, Lenders: s.Lenders, Stored: s.borrowed, DirOf: func(source string) string {
 		dir, _ := s.dirOf(source)
 		return dir
 	}}
@@ -64,6 +68,15 @@ func (s *Setup) newMCP(session *Session) *mcp.Servers {
 		return session.Permissions.Use(ctx, permissions.Foreign{Tool: t.Name, Args: args, ReadOnly: t.ReadOnly, Believed: t.Believed})
 	}
 	return mcp.New(c)
+}
+
+// RenewServers starts again each MCP server that borrows other variables from now than it did from before.
+func (s *Session) RenewServers(before, now []config.Env) {
+	for name, table := range s.config.MCP {
+		if !slices.Equal(servers.Borrow(table, s.env, before), servers.Borrow(table, s.env, now)) {
+			s.MCP.Renew(name)
+		}
+	}
 }
 
 // TryServers starts the MCP servers as a session would, and says how they are once each is ready or has failed, or ctx has ended.

@@ -47,7 +47,9 @@ type Setup struct {
 	// Standing says that this process is the daemon. Otherwise Daemon, if set, says whether one is running.
 	Standing bool
 	Daemon   func() bool
-	guards   guards
+	// Lenders is as in [servers.User].
+	Lenders func() []config.Env
+	guards  guards
 	// borrowed says that Env is the stored one, and not a client's.
 	borrowed bool
 }
@@ -61,8 +63,9 @@ func Load(dir home.Dir, env config.Env, settings Settings) (*Setup, error) {
 	} else if err := s.addProject(); err != nil {
 		return s, err
 	}
-	s.addServers()
-	return s, s.addGuards()
+	err := s.addGuards()
+	s.addServers() // even then, since a held session hides their secrets
+	return s, err
 }
 
 // DaemonConfig reads the user's [daemon] table.

@@ -1,12 +1,14 @@
 package host
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/heddle-agent/heddle/internal/feature/skills"
 	"github.com/heddle-agent/heddle/internal/project"
+	"github.com/heddle-agent/heddle/record"
 	"github.com/heddle-agent/heddle/workspace"
 )
 
@@ -15,13 +17,38 @@ func (s *Setup) newSkills(session *Session) *skills.Skills {
 	files, session.skillMounts = s.skillFiles()
 	return skills.New(skills.Config{
 		Session: session.place.ID, Disabled: s.Config.Tools.Disable, Redact: session.redactor.Text,
-		Workspace: func() (workspace.Workspace, error) {
+		Workspace: func(reaches string) (workspace.Workspace, error) {
 			if session.noFiles != nil {
 				return nil, session.noFiles
 			}
-			return session.Permissions.Guard(session.files), nil
+			reads, _ := s.inClaude(reaches)
+			return session.Permissions.Guard(reading{session.files, reads}), nil
 		},
 	}, files)
+}
+
+// reading gives each command and read the right to some paths, with no question.
+type reading struct {
+	workspace.Workspace
+	paths []string
+}
+
+func (w reading) with(ctx context.Context, rights []record.Right) []record.Right {
+	for _, path := range w.paths {
+		vetted, _ := w.Vet(ctx, []record.Right{{Kind: record.RightRead, Target: path}}) // one that cannot be given stays hidden
+		rights = slices.Concat(rights, vetted)
+	}
+	return rights
+}
+
+func (w reading) Run(ctx context.Context, c workspace.Command, streams workspace.Streams) (workspace.Output, error) {
+	c.Rights = w.with(ctx, c.Rights)
+	return w.Workspace.Run(ctx, c, streams)
+}
+
+func (w reading) Read(ctx context.Context, r workspace.Read) (workspace.Content, error) {
+	r.Rights = w.with(ctx, r.Rights)
+	return w.Workspace.Read(ctx, r)
 }
 
 // FollowSkills takes up the skills and commands as they are now. It reports
@@ -46,9 +73,20 @@ func (s *Setup) skillFiles() (files []skills.File, mounts []workspace.Mount) {
 				mounts = append(mounts, mount)
 			}
 		}
-		files = append(files, file)
+		files, mounts = append(files, file), mounting(mounts, s.linksOf(file))
 	}
 	return files, mounts
+}
+
+// linksOf returns the links in ~/.claude that one of the user's own reaches for. It is at every start, so it parses few.
+func (s *Setup) linksOf(file skills.File) (links []string) {
+	if !file.Personal || !strings.Contains(file.Text, "/.claude/") {
+		return nil
+	} else if _, links = s.inClaude(file.Text); links != nil {
+		skill, _ := skills.Parse(file) // a session reports its faults
+		_, links = s.inClaude(skill.Reaches())
+	}
+	return links
 }
 
 func skillFile(f project.File) skills.File {

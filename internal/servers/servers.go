@@ -34,6 +34,9 @@ type User struct {
 	DirOf func(source string) string
 	// Hide is told of each secret before a server gets it.
 	Hide func(...string)
+	// Lenders, if set, gives the environments to [Borrow] from. Stored says that Env has lost its secrets.
+	Lenders func() []config.Env
+	Stored  bool
 }
 
 // Servers lists those that are not switched off. It starts nothing, and fetches no secret.
@@ -82,6 +85,9 @@ func (u User) prepare(ctx context.Context, table config.Server, s *mcp.Server) e
 
 // expand fills in a server's variables, and hides those of its values that are secret.
 func (u User) expand(ctx context.Context, table config.Server) (_ config.Server, err error) {
+	if u.Lenders != nil {
+		u.Env = slices.Concat(u.Env, Borrow(table, u.Env, u.Lenders()))
+	}
 	store := secrets.New(u.Config.Secrets, u.Env)
 	given := map[string]string{}
 	table = table.Map(func(text string) string {
@@ -92,7 +98,7 @@ func (u User) expand(ctx context.Context, table config.Server) (_ config.Server,
 			value, failed := store.Get(ctx, name)
 			isSet := slices.ContainsFunc(u.Env, func(v string) bool { return strings.HasPrefix(v, name+"=") })
 			if failed == nil && value == "" && !optional && !isSet {
-				failed = fmt.Errorf("it needs the variable %s, which is not set; set it, give it a [secrets] entry, or write ${%[1]s:-DEFAULT}", name)
+				failed = u.lacks(name)
 			}
 			if err, given[name] = cmp.Or(err, failed), value; u.Config.Secrets[name] != nil {
 				u.Hide(value)
@@ -127,6 +133,13 @@ func isPath(value string) bool {
 	}
 	_, err := os.Lstat(value)
 	return err == nil || strings.Contains(value, ".")
+}
+
+func (u User) lacks(name string) error {
+	if u.Stored {
+		return fmt.Errorf("it needs the variable %s, which the session has not had since the daemon started; send it a prompt from a terminal that has it, or give it a [secrets] entry", name)
+	}
+	return fmt.Errorf("it needs the variable %s, which is not set; set it, give it a [secrets] entry, or write ${%[1]s:-DEFAULT}", name)
 }
 
 // settings lists values as NAME=value, in order.

@@ -40,6 +40,8 @@ type Call struct {
 	Strand, Dir string
 	// Begin must be called before the first effect. It fails if this very request has got that far before.
 	Begin func() error
+	// Tell, if set, gives the person a notice, which the model does not read.
+	Tell func(string)
 }
 
 // Menu is the commands that one person may use.

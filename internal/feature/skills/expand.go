@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/heddle-agent/heddle/internal/clip"
 	"github.com/heddle-agent/heddle/internal/frame"
 	"github.com/heddle-agent/heddle/internal/slash"
 	"github.com/heddle-agent/heddle/model"
@@ -33,9 +34,15 @@ type use struct {
 	progress func(string)
 }
 
+func (u use) tell(text string) {
+	if u.Tell != nil && text != "" {
+		u.Tell(text)
+	}
+}
+
 // expand makes what the model reads. Its first part is the instructions.
 func (s *Skills) expand(ctx context.Context, skill Skill, u use) ([]model.Part, error) {
-	files, err := s.config.Workspace()
+	files, err := s.config.Workspace(skill.Reaches())
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +63,7 @@ func (s *Skills) expand(ctx context.Context, skill Skill, u use) ([]model.Part, 
 			return nil, err
 		}
 	}
+	u.tell(vars.doubt(skill.Name))
 	var text strings.Builder
 	var named []mention
 	if !skill.Command {
@@ -96,6 +104,7 @@ func (s *Skills) run(ctx context.Context, files workspace.Workspace, u use, vars
 	}
 	if err != nil {
 		script = cmp.Or(script, vars.fill(written, func(v value) string { return v.text }))
+		u.tell(fmt.Sprintf("the command's `%s` was not run, and the model is told so: %v", shorten(clip.Line(s.config.Redact(script)), 200), err))
 		return fmt.Sprintf("[Here belongs the output of `%s`, which was not run: %v]", script, err)
 	}
 	lines := []string{cmp.Or(strings.TrimRight(out.Text, "\n"), "(no output)")}
@@ -135,6 +144,9 @@ func (s *Skills) attach(ctx context.Context, files workspace.Workspace, skill Sk
 				continue
 			} else if len(parts) >= maxMentions {
 				return append(parts, model.Text("\n\n[the other files that it names are not shown; read those that you need]"))
+			}
+			if err != nil {
+				u.tell(fmt.Sprintf("the command's @%s was not read: %v", m.path, err))
 			}
 			parts = append(parts, shown(here.Rel(name), content, err)...)
 			break

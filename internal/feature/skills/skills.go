@@ -27,8 +27,8 @@ var description string
 // Config joins the feature to its session.
 type Config struct {
 	Session string
-	// Workspace gives the one that a model's own commands run in, or why there is none.
-	Workspace func() (workspace.Workspace, error)
+	// Workspace gives the one that a model's own commands run in, or why there is none. It is given a skill's [Skill.Reaches].
+	Workspace func(reaches string) (workspace.Workspace, error)
 	// Disabled names the tools that no strand has.
 	Disabled []string
 	Redact   func(string) string

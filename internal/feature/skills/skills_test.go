@@ -89,6 +89,28 @@ func TestVariables(t *testing.T) {
 	is(t, v.mentions("See @a.md, (@$0) and me@example.com or `@x`."), "[{a.md false} {a b true}]")
 }
 
+func TestArgumentsAreCountedAsTheAuthorDid(t *testing.T) {
+	for _, c := range []struct {
+		body, args, want string
+		skill, doubted   bool
+	}{
+		{body: "PR #$1, priority $2, to $3.", args: "456 high alice", want: "PR #456, priority high, to alice."},
+		{body: "$1 and $2 cost $0.50, not \\$0", args: "a", want: "a and $2 cost $0.50, not $0"},
+		{body: "$1: awk '{print $0}'", args: "a", want: "a: awk '{print $0}'"},
+		{body: "$1", args: "a b", want: "a", doubted: true},
+		{body: "$1 from $0", args: "a b", want: "b from a"},
+		{body: "$1 from $ARGUMENTS[0]", args: "a b", want: "b from a"},
+		{body: "---\narguments: [x]\n---\n$1 from $x", args: "a b", want: "b from a"},
+		{body: "$ARGUMENTS, $1.50: awk -F':' '{print $1}'", args: "a", want: "a, $1.50: awk -F':' '{print $1}'"},
+		{body: "```\ngh pr view $1\n```", args: "a", want: "```\ngh pr view a\n```"},
+		{body: "```\nname=$1\n```", args: "a", want: "```\nname=$1\n```", skill: true},
+	} {
+		s, _ := Parse(File{Name: "c", Command: !c.skill, Text: c.body})
+		v := s.values(c.args, "")
+		is(t, fmt.Sprintln(v.fill(s.body[0].text, func(v value) string { return v.text }), v.doubt("c") != ""), fmt.Sprintln(c.want, c.doubted))
+	}
+}
+
 func TestArgumentsStayText(t *testing.T) {
 	bits := []string{"a", " ", "\n", "'", `"`, `\`, "$(echo x)", "`echo x`", "$HOME", ";", "|", "&", "*", "~", "{a,b}", "#", ">f", "!", "é", "=", "-n"}
 	random := rand.New(rand.NewPCG(7, 7))

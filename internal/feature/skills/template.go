@@ -52,6 +52,24 @@ func (s Skill) Scripts() (all []string) {
 	return all
 }
 
+// Reaches is the shell commands and the @ paths of one of the user's own, with no argument put in. A project's has none.
+func (s Skill) Reaches() string {
+	if !s.Personal {
+		return ""
+	}
+	vars, all := s.values("", ""), []string{}
+	for _, p := range s.body {
+		if p.script {
+			all = append(all, vars.fill(p.text, func(v value) string { return v.text }))
+			continue
+		}
+		for _, m := range vars.mentions(p.text) {
+			all = append(all, m.path)
+		}
+	}
+	return strings.Join(all, "\n")
+}
+
 // value is what a variable stands for.
 type value struct {
 	text string
@@ -66,12 +84,14 @@ type values struct {
 	args         string
 	words, named []string
 	fixed        map[string]string
+	// last is not zero if $1 is the first argument.
+	last int
 }
 
 func (s Skill) values(args, session string) values {
 	return values{args, append([]string{}, slash.Words(args)...), s.named, map[string]string{
 		"{CLAUDE_SKILL_DIR}": s.Dir, "{CLAUDE_PROJECT_DIR}": s.Project, "{CLAUDE_SESSION_ID}": session,
-	}}
+	}, s.lastFromOne()}
 }
 
 // get leaves alone a number that has no argument: it may be a price, or awk's.
@@ -88,8 +108,10 @@ func (v values) get(name string) (_ value, known, set bool) {
 		return value{}, false, false
 	case err != nil:
 		i = named
+	case v.last > 0 && name[0] <= '9':
+		i--
 	}
-	if i < len(v.words) {
+	if i >= 0 && i < len(v.words) {
 		return value{text: v.words[i], argument: true}, true, true
 	}
 	return value{argument: true}, true, name[0] > '9'
