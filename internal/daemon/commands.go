@@ -39,7 +39,9 @@ func (r *request) expand(ref protocol.StrandRef, in record.Input) (record.Input,
 	}
 	var l *loaded
 	call := slash.Call{Strand: strandOf(ref), Begin: func() error { return r.begin(ref.Mutation) }}
-	call.Tell = func(text string) { r.notices = append(r.notices, heddle.Notify(call.Strand, "commands", l.Redact(text))) }
+	call.Tell = func(text string) {
+		r.notices = append(r.notices, heddle.Notify(call.Strand, "commands", l.Redact(text)))
+	}
 	_, err := r.change(toWork, ref.Mutation, func(c *change) error {
 		if receipt, err := c.Recall(c.key); err != nil || receipt.Repeated {
 			return err

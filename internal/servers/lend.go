@@ -11,7 +11,9 @@ import (
 func Borrow(s config.Server, env config.Env, lenders []config.Env) (lent config.Env) {
 	names := s.Variables()
 	for _, lender := range lenders {
-		if slices.ContainsFunc(names, func(name string) bool { return env.Get(name) != "" && env.Get(name) != lender.Get(name) && name != "PWD" }) {
+		if slices.ContainsFunc(names, func(name string) bool {
+			return env.Get(name) != "" && env.Get(name) != lender.Get(name) && name != "PWD"
+		}) {
 			continue
 		}
 		for _, name := range names {

@@ -11,8 +11,10 @@ import (
 //nolint:gochecknoglobals // compiled once, and not at start-up
 var (
 	// lookalikes are prices and awk's fields.
-	lookalikes = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\d+[.,]\d|\b[gm]?awk\b[^'\n]*(?:'.'[^'\n]*)?'[^']*'`) })
-	samples    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?s)```.*?```") })
+	lookalikes = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\$\d+[.,]\d|\b[gm]?awk\b[^'\n]*(?:'.'[^'\n]*)?'[^']*'`)
+	})
+	samples = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?s)```.*?```") })
 )
 
 // lastFromOne returns the highest $N of a body that counts its arguments from 1, as Claude Code once did. It is 0 for any other.
