@@ -19,16 +19,16 @@ func everything(t *testing.T) []string {
 	if testing.Short() {
 		t.Skip("it starts node")
 	}
-	script, _ := filepath.Abs("../cmd/heddle/testdata/acp/node_modules/@modelcontextprotocol/server-everything/dist/index.js")
+	script, _ := filepath.Abs("../cmd/heddle/testdata/node/node_modules/@modelcontextprotocol/server-everything/dist/index.js")
 	node, err := exec.LookPath("node")
 	if err == nil {
 		_, err = os.Stat(script)
 	}
 	if missing := t.Skipf; err != nil {
-		if os.Getenv("HEDDLE_TEST_ACP") != "" {
+		if os.Getenv("HEDDLE_TEST_PROGRAMS") != "" {
 			missing = t.Fatalf
 		}
-		missing("this needs node and @modelcontextprotocol/server-everything, from `npm ci` in cmd/heddle/testdata/acp: %v", err)
+		missing("this needs node and @modelcontextprotocol/server-everything, from `npm ci` in cmd/heddle/testdata/node: %v", err)
 	}
 	return []string{node, script}
 }

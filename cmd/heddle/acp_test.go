@@ -14,20 +14,20 @@ import (
 	"github.com/heddle-agent/heddle/internal/modeltest"
 )
 
-// inEditor plays a scenario of testdata/acp/editor.js, which drives `heddle acp` with the protocol's official client.
+// inEditor plays a scenario of testdata/node/editor.js, which drives `heddle acp` with the protocol's official client.
 func (u *user) inEditor(scenario string) {
 	u.t.Helper()
-	dir, _ := filepath.Abs("testdata/acp")
+	dir, _ := filepath.Abs("testdata/node")
 	node, err := exec.LookPath("node")
 	if err == nil {
 		_, err = os.Stat(filepath.Join(dir, "node_modules/@agentclientprotocol/sdk"))
 	}
 	if err != nil {
 		missing := u.t.Skipf
-		if os.Getenv("HEDDLE_TEST_ACP") != "" {
+		if os.Getenv("HEDDLE_TEST_PROGRAMS") != "" {
 			missing = u.t.Fatalf
 		}
-		missing("this needs node and @agentclientprotocol/sdk, from `npm ci` in cmd/heddle/testdata/acp: %v", err)
+		missing("this needs node and @agentclientprotocol/sdk, from `npm ci` in cmd/heddle/testdata/node: %v", err)
 	}
 	u.t.Cleanup(func() { _ = launch.Stop(context.Background(), u.path("~/.heddle")) }) // it may never have started
 	ctx, cancel := context.WithTimeout(u.t.Context(), 3*time.Minute)

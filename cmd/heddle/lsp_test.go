@@ -29,7 +29,7 @@ func newRenamer(t *testing.T) *user {
 	path := "PATH="
 	for _, program := range []string{"gopls", "go"} {
 		found, err := exec.LookPath(program)
-		if testing.Short() || err != nil && os.Getenv("HEDDLE_TEST_LSP") == "" {
+		if testing.Short() || err != nil && os.Getenv("HEDDLE_TEST_PROGRAMS") == "" {
 			t.Skipf("this needs %s on the PATH, and is not short", program)
 		}
 		path += filepath.Dir(found) + ":"

@@ -43,7 +43,7 @@ func withReal(t testing.TB, profile string, programs ...string) (*workspacetest.
 	var dirs []string
 	for _, program := range programs {
 		found, err := exec.LookPath(program)
-		if err != nil && os.Getenv("HEDDLE_TEST_LSP") != "" {
+		if err != nil && os.Getenv("HEDDLE_TEST_PROGRAMS") != "" {
 			t.Fatal(err)
 		} else if err != nil {
 			t.Skipf("this needs %s on the PATH", program)
