@@ -33,11 +33,12 @@ func BenchmarkStepWithEveryFeature(tb *testing.B) {
 	setUp := modeltest.Reply{Calls: slices.Concat(
 		call("remember", `{"text":"Indent with tabs"}`).Calls, call("agent_spawn", `{"brief":"Think.","purpose":"helper","detach":true}`).Calls,
 		call("schedule", `{"action":"add","text":"Look again.","every":"1h","until":"9h"}`).Calls, call("peer_list", `{}`).Calls)}
+	finish := make(chan struct{}, 1) // the goal waits for the subagent
 	var mu sync.Mutex
 	var last time.Time
 	took := map[string][]time.Duration{}
 	b := newBench(tb, byAgent(map[string]modeltest.Script{
-		"helper": steps(modeltest.Reply{Hang: make(chan struct{})}),
+		"helper": steps(modeltest.Reply{Text: "Thought.", Hang: finish}),
 		"main": func(r *modeltest.Request) modeltest.Reply {
 			switch {
 			case r.Step() == 0 && strings.Contains(r.System, "You are the reviewer"):
@@ -48,6 +49,8 @@ func BenchmarkStepWithEveryFeature(tb *testing.B) {
 				return say("Nothing to add.")
 			case r.Step() == 0 && r.Model == "all":
 				return setUp
+			case r.Step() == commands && r.Model == "all":
+				finish <- struct{}{}
 			}
 			mu.Lock()
 			defer mu.Unlock()
