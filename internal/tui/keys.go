@@ -8,22 +8,22 @@ import (
 	"github.com/heddle-agent/heddle/internal/protocol"
 )
 
-const keyTable = `enter            Send, or steer the run
-tab              Send once the run has ended (/queue TEXT)
-ctrl+j           New line; also shift+enter or alt+enter
-up               Take back what you queued, or recall an input
-esc              Close what is open, or stop the run
-shift+tab        Change mode: work, ask, plan
-@  !  /          Name a file, run a shell command, a command
-ctrl+g  ctrl+r   Write in $EDITOR; search earlier inputs
-ctrl+v           Attach the clipboard's image
-pgup  pgdown     Scroll; ctrl+home and ctrl+end go all the way
-ctrl+o           Expand or fold all calls and reasoning
-shift+up  down   Move among them; enter expands one
-ctrl+s  ctrl+t   Switch session, or strand
-mouse            Scroll, click to expand, drag to copy (/mouse)
-ctrl+c           Clear the draft, or stop the run; again, quit
-ctrl+d  ctrl+z   Quit, leaving work running; suspend`
+const keyTable = `enter             Send, or steer the run
+tab               Send once the run has ended (/queue TEXT)
+ctrl+j            New line; also shift+enter or alt+enter
+up                Take back what you queued, or recall an input
+esc               Close what is open, or stop the run
+shift+tab         Change mode: work, ask, plan
+@  !  /           Name a file, run a shell command, a command
+ctrl+g  ctrl+r    Write in $EDITOR; search earlier inputs
+ctrl+v            Attach the clipboard's image
+pgup  pgdown      Scroll; ctrl+home and ctrl+end go all the way
+ctrl+o            Expand or fold all calls and reasoning
+shift+up  down    Move among them; enter expands one
+ctrl+s  ctrl+t    Switch session, or strand
+mouse             Scroll, click to expand, drag to copy (/mouse)
+ctrl+c            Clear the draft, or stop the run; again, quit
+ctrl+d  ctrl+z    Quit, leaving work running; suspend`
 
 func (a *app) key(msg tea.KeyPressMsg) tea.Cmd {
 	leaving := a.leaving

@@ -77,7 +77,7 @@ func All() []Command {
 		{"stop", "", "End the session's runs, jobs and schedules", operator, stop},
 		{"peers", "[ID]", "Link this strand with another session's", owner, peers},
 		{"memory", "[WHAT]", "List the project's memory; forget ITEM, or distill", owner, memory},
-		{"schedules", "[WHEN TEXT]", "List, add and cancel tasks for later", observer, schedules},
+		{"schedules", "[TASK]", "List, add and cancel tasks for later", observer, schedules},
 		{"rules", "", "Show the rules, and which have fired", observer, rules},
 		{"hooks", "", "List the hooks, and what is not supported", owner, hooks},
 		{"mcp", "[NAME]", "List and restart MCP servers", observer, servers},
@@ -137,7 +137,7 @@ func help(ctx context.Context, env Env, _ string) (Result, error) {
 	var text strings.Builder
 	for _, c := range All() {
 		if env.Role == "" || env.Role.AtLeast(c.Least) { // before there is a session, there is no role
-			fmt.Fprintf(&text, "%-16s %s\n", "/"+c.Name+" "+c.Args, c.Help)
+			fmt.Fprintf(&text, "%-17s %s\n", "/"+c.Name+" "+c.Args, c.Help)
 		}
 	}
 	if env.Conn != nil && env.Role.AtLeast(protocol.Operator) {
@@ -145,7 +145,7 @@ func help(ctx context.Context, env Env, _ string) (Result, error) {
 		defer cancel()
 		served, _ := Served(ctx, env.Conn, env.ref())
 		for _, c := range served {
-			fmt.Fprintf(&text, "%-16s %s\n", "/"+c.Name+" "+c.Hint, c.Description)
+			fmt.Fprintf(&text, "%-17s %s\n", "/"+c.Name+" "+c.Hint, c.Description)
 		}
 	}
 	return Result{Page: &Page{Title: "Help", Text: strings.TrimSpace(env.Keys + "\n\n" + text.String())}}, nil
